@@ -1,0 +1,1 @@
+"""The mathematics of beliefstream: arrays in, arrays out, usable alone in a notebook."""

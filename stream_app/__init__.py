@@ -1,0 +1,1 @@
+"""The service around the engine: events, pipeline, broker, web and command line."""

@@ -1,0 +1,1 @@
+"""What comes in and goes out, as records and as columns."""

@@ -1,0 +1,100 @@
+"""Batches held as columns: how they are cut, joined and stored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import chain
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from engine.arrays import Ints
+from engine.belief.masses import Masses
+from stream_app.errors import ServiceError
+
+FORMAT_VERSION = 1
+MAX_PACKED_BYTES = 900_000
+"""Leaves room for a key and headers within Kafka's default limit of 1 MB."""
+
+
+class FormatError(ServiceError):
+    """Stored state that this release must not read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """Rows of one kind. Each field is an array, a list or ``Masses``, all of one length."""
+
+    def _columns(self) -> list[Any]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def take(self, rows: Ints) -> Self:
+        """The given rows, in the given order."""
+        listed = rows.tolist()
+
+        def pick(column: Any) -> Any:
+            if isinstance(column, list):
+                return [column[row] for row in listed]
+            return column.take(rows) if isinstance(column, Masses) else column[rows]
+
+        return type(self)(*map(pick, self._columns()))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """One or more batches, end to end."""
+        if len(parts) == 1:
+            return parts[0]
+
+        def join(*pieces: Any) -> Any:
+            if isinstance(pieces[0], list):
+                return list(chain.from_iterable(pieces))
+            if isinstance(pieces[0], Masses):
+                return Masses.concatenate(pieces)
+            return np.concatenate(pieces)
+
+        return cls(*map(join, *(part._columns() for part in parts)))
+
+    def pack(self) -> Iterator[bytes]:
+        """These rows, in order, as self-contained pieces that each fit a Kafka record."""
+        if not (rows := len(self)):
+            return
+        stored = {field.name: _store(getattr(self, field.name)) for field in fields(self)}
+        packed = msgspec.msgpack.encode((FORMAT_VERSION, stored))
+        if len(packed) <= MAX_PACKED_BYTES or rows == 1:
+            yield packed
+            return
+        pieces = min(rows, len(packed) * 5 // (4 * MAX_PACKED_BYTES) + 1)
+        for piece in np.array_split(np.arange(rows), pieces):
+            yield from self.take(piece).pack()
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        version, stored = msgspec.msgpack.decode(packed)
+        if version != FORMAT_VERSION:
+            raise FormatError(
+                f"stored {cls.__name__} has format {version}, and this release reads format "
+                f"{FORMAT_VERSION}: run the release that wrote it, or a later one"
+            )
+        return cls(**{name: _load(column) for name, column in stored.items()})
+
+
+def _store(column: Any) -> Any:
+    if isinstance(column, Masses):
+        parts = column.counts.astype(np.uint16), column.sets, column.values
+        return {"masses": [_store(part) for part in parts]}
+    if isinstance(column, np.ndarray):
+        data = np.ascontiguousarray(column).data
+        return {"type": column.dtype.str, "shape": column.shape, "data": data}
+    return column
+
+
+def _load(stored: Any) -> Any:
+    if isinstance(stored, list):
+        return stored
+    if "masses" in stored:
+        return Masses.from_counts(*map(_load, stored["masses"]))
+    # The copy is writable: numba would compile every kernel again for a read-only array.
+    return np.frombuffer(stored["data"], stored["type"]).reshape(stored["shape"]).copy()

@@ -1,0 +1,66 @@
+"""Events as they arrive, still bytes, and the dead letters that the unreadable ones become."""
+
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import orjson
+
+from engine.arrays import Ints
+
+MAX_RECORD_BYTES = 1 << 20
+MAX_ORIGINAL_BYTES = 512 << 10
+
+Origin = dict[str, str | int]
+"""Where a record was read: ``topic``, ``partition`` and ``offset``, or ``file`` and ``line``."""
+
+
+class Kind(StrEnum):
+    """The three kinds of event, each named after its topic."""
+
+    MESSAGES = "messages"
+    EDGES = "edges"
+    ATTRIBUTES = "attributes"
+
+
+@dataclass(frozen=True, slots=True)
+class Records:
+    """A batch of JSON events of one kind, from a topic or from files."""
+
+    values: Sequence[bytes | None]
+    timestamps: Ints
+    """Microseconds. An event without a time of its own has its record's."""
+    origin: Callable[[int], Origin]
+    """Tells where a row came from. Only dead letters ask."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLetter:
+    """A record that could not be used, with what is needed to mend it and send it again."""
+
+    reason: str
+    origin: Origin
+    original: bytes | None
+    kind: Kind | None = None
+
+    def encode(self) -> bytes:
+        """One JSON object that fits a Kafka record, whatever the original held."""
+        letter: dict[str, object] = {"reason": self.reason, "kind": self.kind}
+        letter["origin"] = self.origin
+        if self.original is None:
+            return orjson.dumps(letter | {"original": None})
+        kept = self.original[:MAX_ORIGINAL_BYTES]
+        if len(kept) < len(self.original):
+            letter |= {"truncated": True, "original_size": len(self.original)}
+        as_base64 = {"original": base64.b64encode(kept).decode(), "encoding": "base64"}
+        try:
+            as_text = orjson.dumps(letter | {"original": kept.decode(), "encoding": "utf-8"})
+        except UnicodeDecodeError:
+            return orjson.dumps(letter | as_base64)
+        # JSON spells a control character in six bytes, so even text can outgrow a record.
+        fits = len(as_text) < 1.5 * MAX_ORIGINAL_BYTES
+        return as_text if fits else orjson.dumps(letter | as_base64)

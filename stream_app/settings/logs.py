@@ -1,0 +1,5 @@
+from stream_app.settings.section import Section
+
+
+class LogSettings(Section):
+    pass

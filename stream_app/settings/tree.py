@@ -1,0 +1,27 @@
+"""The one object that holds all settings."""
+
+from pydantic import Field
+
+from stream_app.settings.belief import BeliefSettings, FusionSettings
+from stream_app.settings.broker import BrokerSettings, TopicSettings
+from stream_app.settings.communities import AttributeSettings, CommunitySettings
+from stream_app.settings.events import FieldSettings
+from stream_app.settings.logs import LogSettings
+from stream_app.settings.section import Section
+from stream_app.settings.service import ServiceSettings
+from stream_app.settings.text import TextSettings
+from stream_app.settings.web import WebSettings
+
+
+class Settings(Section):
+    fields: FieldSettings = Field(default_factory=FieldSettings)
+    belief: BeliefSettings = Field(default_factory=BeliefSettings)
+    fusion: FusionSettings = Field(default_factory=FusionSettings)
+    text: TextSettings = Field(default_factory=TextSettings)
+    communities: CommunitySettings = Field(default_factory=CommunitySettings)
+    attributes: dict[str, AttributeSettings] = Field(default_factory=dict)
+    broker: BrokerSettings = Field(default_factory=BrokerSettings)
+    topics: TopicSettings = Field(default_factory=TopicSettings)
+    service: ServiceSettings = Field(default_factory=ServiceSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
+    log: LogSettings = Field(default_factory=LogSettings)
