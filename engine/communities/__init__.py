@@ -1,0 +1,1 @@
+"""Communities in a graph: finding them, scoring them and following them over time."""
