@@ -1,0 +1,126 @@
+"""Communities that may overlap, as each node's graded memberships."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.arrays import Floats, Indices, Ints
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Cover:
+    """Node ``v`` belongs to ``communities[offsets[v]:offsets[v + 1]]``, each to a degree.
+
+    A node's degrees sum to 1, the largest first. A node may belong nowhere. Communities are
+    numbered from 0, and ``names`` labels the nodes if they are more than their numbers.
+
+    >>> cover = Cover.from_groups(5, [[0, 1, 2], [2, 3]])
+    >>> cover.memberships(2), cover.memberships(4)
+    ({0: 0.5, 1: 0.5}, {})
+    >>> cover.groups()
+    [{0, 1, 2}, {2, 3}]
+    """
+
+    offsets: Ints
+    communities: Indices
+    degrees: Floats
+    names: Sequence[Hashable] | None = None
+
+    @classmethod
+    def from_pairs(
+        cls, n: int, nodes: ArrayLike, communities: ArrayLike, strengths: ArrayLike | None = None
+    ) -> Self:
+        """From distinct (node, community) pairs. A node's degrees follow their strengths."""
+        node, community = np.asarray(nodes, np.int64), np.asarray(communities, np.int32)
+        if len(node) and (node.min() < 0 or node.max() >= n or community.min() < 0):
+            raise ValueError(f"nodes are numbered from 0 to {n - 1}, and communities from 0")
+        strength = np.ones(len(node)) if strengths is None else np.asarray(strengths, np.float64)
+        order = np.lexsort((community, -strength, node))
+        degrees = strength / np.bincount(node, strength, n)[node]
+        return cls(_offsets(np.bincount(node, minlength=n)), community[order], degrees[order])
+
+    @classmethod
+    def from_groups(cls, n: int, groups: Iterable[Iterable[int]]) -> Self:
+        """From each community's members. A node is shared equally among its communities."""
+        members = [set(group) for group in groups]
+        nodes = [node for group in members for node in group]
+        sizes = [len(group) for group in members]
+        return cls.from_pairs(n, nodes, np.repeat(np.arange(len(members)), sizes))
+
+    @classmethod
+    def from_labels(cls, labels: ArrayLike) -> Self:
+        """From a partition: each node's community, negative for none."""
+        label = np.asarray(labels, np.int32)
+        placed = label >= 0
+        return cls(_offsets(placed), label[placed], np.ones(np.count_nonzero(placed)))
+
+    @property
+    def n(self) -> int:
+        """The number of nodes."""
+        return len(self.offsets) - 1
+
+    @property
+    def count(self) -> int:
+        """The number of communities, empty ones below the highest number included."""
+        return int(self.communities.max(initial=-1)) + 1
+
+    @property
+    def held(self) -> Ints:
+        """How many communities each node belongs to."""
+        return np.diff(self.offsets)
+
+    @property
+    def nodes(self) -> Indices:
+        """The node of each entry of ``communities`` and ``degrees``."""
+        return np.repeat(np.arange(self.n, dtype=np.int32), self.held)
+
+    @property
+    def sizes(self) -> Ints:
+        """How many members each community has."""
+        return np.bincount(self.communities)
+
+    @property
+    def labels(self) -> Indices:
+        """Each node's strongest community, or -1."""
+        labels = np.full(self.n, -1, np.int32)
+        placed = self.held > 0
+        labels[placed] = self.communities[self.offsets[:-1][placed]]
+        return labels
+
+    def memberships(self, node: Hashable) -> dict[int, float]:
+        """The degree to which a node belongs to each of its communities."""
+        row = self._names().index(node)
+        own = slice(self.offsets[row], self.offsets[row + 1])
+        return dict(zip(self.communities[own].tolist(), self.degrees[own].tolist(), strict=True))
+
+    def groups(self) -> list[set[Any]]:
+        """Each community's members, in the form that networkx uses."""
+        names = self._names()
+        members = self.nodes[np.argsort(self.communities, kind="stable")].tolist()
+        bounds = pairwise(_offsets(self.sizes).tolist())
+        return [{names[node] for node in members[start:end]} for start, end in bounds]
+
+    def take(self, rows: ArrayLike) -> Self:
+        """The cover of other nodes: node i has the memberships of ``rows[i]``, or none for -1.
+
+        Communities keep their numbers.
+
+        >>> Cover.from_groups(3, [[0, 1], [1, 2]]).take([2, -1, 0]).groups()
+        [{2}, {0}]
+        """
+        row = np.asarray(rows, np.int64)
+        held = np.append(self.held, 0)[row]
+        offsets = _offsets(held)
+        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[row] - offsets[:-1], held)
+        return type(self)(offsets, self.communities[entries], self.degrees[entries])
+
+    def _names(self) -> Sequence[Hashable]:
+        return range(self.n) if self.names is None else self.names
+
+
+def _offsets(counts: ArrayLike) -> Ints:
+    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
