@@ -1,0 +1,1 @@
+"""Users' files, turned into the JSON records that a topic would hold."""

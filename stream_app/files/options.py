@@ -1,0 +1,22 @@
+"""What a user can say about how files are read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from stream_app.events.records import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class FileOptions:
+    kind: Kind | None = None
+    """The kind of every row. Without it, a row's fields show its kind."""
+    columns: tuple[str, ...] = ()
+    """Names for a table's columns by position, where ``_`` skips one."""
+    mapping: dict[str, str] = field(default_factory=dict)
+    """For a field, the column or dotted path that holds it."""
+    attributes: tuple[str, ...] = ()
+    """Columns that are attributes, beside those that the settings declare."""
+    delimiter: str | None = None
+    encoding: str = "utf-8-sig"
+    dates: Literal["dmy", "mdy"] | None = None
+    """The order of day and month in dates such as 01/02/2024."""
