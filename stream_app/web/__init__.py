@@ -1,0 +1,1 @@
+"""The dashboard, its JSON API, the probes and the metrics endpoint."""

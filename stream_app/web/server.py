@@ -1,0 +1,101 @@
+"""The HTTP server: probes and metrics always, the dashboard and its API where there is a view."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Thread
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import generate_latest
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+
+from stream_app.errors import ServiceError
+from stream_app.settings import Settings
+
+if TYPE_CHECKING:
+    from stream_app.web.live import LiveView
+
+Probe = Callable[[], bool]
+_SHUTDOWN_SECONDS = 1
+
+
+class WebServer:
+    """Serves on the running loop, from ``start`` to ``stop``."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        view: "LiveView | None" = None,
+        *,
+        live: Probe = lambda: True,
+        ready: Probe = lambda: True,
+        metrics: Callable[[], bytes] = generate_latest,
+    ) -> None:
+        async def scrape(_: web.Request) -> web.Response:
+            body = await asyncio.to_thread(metrics)
+            return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+        self._settings = settings.web
+        self._app = web.Application()
+        self._app.router.add_get("/healthz", _probe(live, "stalled"))
+        self._app.router.add_get("/readyz", _probe(ready, "not ready"))
+        self._app.router.add_get("/metrics", scrape)
+        if view is not None:
+            settings.web.refuse_open_dashboard()
+
+    async def start(self) -> None:
+        # No access log: a URL names the nodes that someone looked at.
+        self._runner = web.AppRunner(self._app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
+        await self._runner.setup()
+        host, port = self._settings.host, self._settings.port
+        try:
+            await web.TCPSite(self._runner, host, port).start()
+        except OSError as error:
+            await self._runner.cleanup()
+            reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+            raise ServiceError(
+                f"cannot listen on {host}:{port} ({reason}): set another web.port or web.host"
+            ) from None
+
+    async def stop(self) -> None:
+        await self._runner.cleanup()
+
+    @property
+    def url(self) -> str:
+        """Where a browser on this machine finds the running server."""
+        host, port = self._runner.addresses[0][:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def serve_in_background(settings: Settings, view: "LiveView") -> Iterator[WebServer]:
+    """Serve from a thread of its own, for drivers that have no event loop."""
+    server = WebServer(settings, view)
+    loop = asyncio.new_event_loop()
+    thread = Thread(target=loop.run_forever, name="web", daemon=True)
+    thread.start()
+    try:
+        asyncio.run_coroutine_threadsafe(server.start(), loop).result()
+        try:
+            yield server
+        finally:
+            asyncio.run_coroutine_threadsafe(server.stop(), loop).result()
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
+
+
+def _probe(holds: Probe, otherwise: str) -> Handler:
+    async def answer(_: web.Request) -> web.Response:
+        return (
+            web.Response(text="ok\n")
+            if holds()
+            else web.Response(text=f"{otherwise}\n", status=503)
+        )
+
+    return answer
