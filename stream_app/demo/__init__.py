@@ -1,0 +1,1 @@
+"""A simulated social network, and the demo that runs it through the pipeline."""
