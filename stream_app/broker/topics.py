@@ -1,0 +1,187 @@
+"""The topics that the service needs: made when missing, and checked when someone else made them."""
+
+import logging
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import kafka.errors
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+
+from stream_app.broker.connection import MAX_BATCH_BYTES, administration
+from stream_app.errors import ServiceError, UsageError
+from stream_app.settings.broker import TopicSettings
+from stream_app.settings.tree import Settings
+
+log = logging.getLogger(__name__)
+
+_USUAL_REPLICATION = 3
+_LEADER_ELECTION_MS = 60_000
+
+
+class Role(StrEnum):
+    """What a topic is for. ``settings.topics.name(role)`` is its name."""
+
+    MESSAGES = "messages"
+    EDGES = "edges"
+    ATTRIBUTES = "attributes"
+    DECISIONS = "decisions"
+    COMMUNITIES = "communities"
+    MEMBERSHIPS = "memberships"
+    DEAD_LETTERS = "dead-letters"
+    FORWARDS = "forwards"
+    JOURNAL = "journal"
+    TRAFFIC = "traffic"
+    EVIDENCE_CHECKPOINTS = "evidence-checkpoints"
+    MONITOR_CHECKPOINTS = "monitor-checkpoints"
+
+
+INPUTS = (Role.MESSAGES, Role.EDGES, Role.ATTRIBUTES)
+COMPACTED = (Role.COMMUNITIES, Role.MEMBERSHIPS)
+_PER_PARTITION = (Role.FORWARDS, Role.JOURNAL, Role.TRAFFIC)
+"""Partition n of these belongs with partition n of the messages."""
+INTERNAL = (*_PER_PARTITION, Role.EVIDENCE_CHECKPOINTS, Role.MONITOR_CHECKPOINTS)
+
+# The service trims its own state. Kafka's retention or compaction would lose some of it.
+_KEPT = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+# Trimming frees disk only by whole segments.
+_SMALL_SEGMENTS = {"segment.bytes": str(32 << 20), "segment.ms": str(3_600_000)}
+
+
+@dataclass(frozen=True, slots=True)
+class Topic:
+    name: str
+    partitions: int
+
+
+Topics = Mapping[Role, Topic]
+
+
+def ensure_topics(settings: Settings, roles: Collection[Role] = tuple(Role)) -> Topics:
+    """Make the topics that are missing and check them all. Many processes may do so at once.
+
+    It blocks: from an event loop, call it in a thread.
+    """
+    names = _distinct_names(settings.topics)
+    wanted = {role: names[role] for role in (Role.MESSAGES, *roles)}
+    with administration(settings.broker) as admin:
+        # The messages come first, since other topics take their number of partitions.
+        messages = {Role.MESSAGES: names[Role.MESSAGES]}
+        found = _find_or_make(admin, messages, settings.topics.partitions, settings.topics)
+        topics = _find_or_make(admin, wanted, found[Role.MESSAGES].partitions, settings.topics)
+        problems = _problems(admin, topics)
+    if problems:
+        raise ServiceError("; ".join(problems))
+    return topics
+
+
+def partitions_for(role: Role, of_messages: int) -> int:
+    """How many partitions a new topic gets."""
+    return of_messages if role in (Role.MESSAGES, Role.DECISIONS, *_PER_PARTITION) else 1
+
+
+def configuration_for(role: Role, replication: int) -> dict[str, str]:
+    """The Kafka settings of a new topic. It stays writable while one replica of three is down."""
+    shared = {
+        "min.insync.replicas": str(min(2, max(1, replication - 1))),
+        "max.message.bytes": str(MAX_BATCH_BYTES),
+    }
+    if role in INTERNAL:
+        return shared | _KEPT | _SMALL_SEGMENTS
+    return shared | {"cleanup.policy": "compact" if role in COMPACTED else "delete"}
+
+
+def count_partitions(admin: KafkaAdminClient, names: Collection[str]) -> dict[str, int]:
+    """The number of partitions of each of these topics that exists."""
+    counts = {}
+    for topic in admin.describe_topics(list(names)):
+        error = kafka.errors.for_code(topic["error_code"])
+        if error is kafka.errors.TopicAuthorizationFailedError:
+            raise ServiceError(f"Kafka does not let this user use the topic {topic['name']}")
+        if topic["partitions"]:
+            counts[topic["name"]] = len(topic["partitions"])
+    return counts
+
+
+def _distinct_names(settings: TopicSettings) -> dict[Role, str]:
+    roles: dict[str, Role] = {}
+    for role in Role:
+        name = settings.name(role)
+        if roles.setdefault(name, role) != role:
+            raise UsageError(f"topics: {name} cannot hold both {roles[name]} and {role}")
+    return {role: name for name, role in roles.items()}
+
+
+def _find_or_make(
+    admin: KafkaAdminClient, names: Mapping[Role, str], partitions: int, settings: TopicSettings
+) -> Topics:
+    counts = count_partitions(admin, names.values())
+    missing = {role: name for role, name in names.items() if name not in counts}
+    if missing:
+        _make(admin, missing, partitions, settings)
+    while len(counts) < len(names):
+        # Each broker learns of a new topic in its own time.
+        admin.wait_for_topics(list(missing.values()), _LEADER_ELECTION_MS)
+        counts |= count_partitions(admin, missing.values())
+    return {role: Topic(name, counts[name]) for role, name in names.items()}
+
+
+def _make(
+    admin: KafkaAdminClient, missing: Mapping[Role, str], partitions: int, settings: TopicSettings
+) -> None:
+    brokers = len(admin.describe_cluster()["brokers"])
+    replication = settings.replication or min(_USUAL_REPLICATION, brokers)
+    requests = {
+        name: {
+            "num_partitions": partitions_for(role, partitions),
+            "replication_factor": replication,
+            "configs": configuration_for(role, replication),
+        }
+        for role, name in missing.items()
+    }
+    for result in admin.create_topics(requests, raise_errors=False)["topics"]:
+        error = kafka.errors.for_code(result["error_code"])
+        if error is kafka.errors.NoError:
+            log.info("made the topic %s", result["name"], extra={"replicas": replication})
+        elif error is not kafka.errors.TopicAlreadyExistsError:
+            reason = result["error_message"] or error.__name__
+            raise ServiceError(f"cannot make the topic {result['name']}: {reason}")
+
+
+def _problems(admin: KafkaAdminClient, topics: Topics) -> list[str]:
+    """What would lose or misread data, each with the way forward."""
+    messages = topics[Role.MESSAGES]
+    problems = []
+    if uneven := [
+        topic
+        for role, topic in topics.items()
+        if role in _PER_PARTITION and topic.partitions != messages.partitions
+    ]:
+        counts = ", ".join(f"{topic.name} has {topic.partitions}" for topic in uneven)
+        problems.append(
+            f"{messages.name} has {messages.partitions} partitions but {counts}, and state is kept"
+            " by partition: start afresh under a new topics.prefix, with topics.messages naming"
+            " the same topic, or if these topics are unused, make them again to match"
+        )
+    resources = [ConfigResource("topic", topic.name) for topic in topics.values()]
+    described = admin.describe_configs(resources, config_filter="all")["topic"]
+    for role, topic in topics.items():
+        if not described[topic.name]:
+            log.warning("cannot check the topic %s: Kafka withholds its settings", topic.name)
+        elif changes := _changes_needed(role, described[topic.name]):
+            problems.append(f"the topic {topic.name} could lose data: set {', '.join(changes)}")
+    return problems
+
+
+def _changes_needed(role: Role, described: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    if role in INPUTS:
+        return []
+    needed = _KEPT if role in INTERNAL else {}
+    if role not in INTERNAL:
+        needed = {"cleanup.policy": "compact" if role in COMPACTED else "delete"}
+    changes = [f"{key}={value}" for key, value in needed.items() if described[key]["value"] != value]
+    if int(described["max.message.bytes"]["value"]) < MAX_BATCH_BYTES:
+        changes.append(f"max.message.bytes={MAX_BATCH_BYTES}")
+    return changes
