@@ -1,9 +1,126 @@
-from stream_app.settings.section import Section
+"""Settings of the graph, of the two community methods, and of each node attribute."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from stream_app.settings.section import Duration, Fraction, Section
+
+ADVERTISEMENT_WORTH = {"IC": 0.02}
+
+OpenFraction = Annotated[float, Field(gt=0, lt=1)]
+
+
+class SugenoSettings(Section):
+    resolution: Annotated[float, Field(gt=0)] | Literal["fitted"] = "fitted"
+    """Higher gives smaller communities; `fitted` estimates it from the graph."""
+    theta: Literal["edges", "blend"] = "edges"
+    """θ: `edges` reweighs existing ties by synergy; `blend` is the paper's γA + (1 − γ)F."""
+    gamma: Fraction = 0.5
+    """γ: the share of the graph against the attributes; 1 ignores the attributes."""
+    phi: Literal["min", "max", "mean"] = "min"
+    """φ: how the two sides of a pair's synergy are joined."""
+    aggregate: Literal["mean", "max", "min"] = "mean"
+    """Φ: how the synergies of several attributes are joined."""
+    mirror: bool = True
+    """Whether two low values count as likeness, as two high ones do."""
+    ranks: bool = True
+    """Whether values are replaced by their ranks, which tames heavy tails."""
+    screen: bool = True
+    """Whether an attribute that is unrelated to the ties is left out."""
+    defuzzifier: Literal["centroid", "bisector", "mom", "som", "lom"] = "centroid"
+    """How a term or trapezoid becomes a number: its centroid, bisector, or a maximum."""
+
+
+class AssignSettings(Section):
+    delta: OpenFraction = 0.119
+    """δ: the preference needed to join one more community; higher gives less overlap."""
+    max_memberships: int = Field(8, ge=1, le=64)
+    """The most communities that a node belongs to."""
+    min_size: int = Field(3, ge=1)
+    """Smaller communities are dropped."""
+
+
+class GrowSettings(Section):
+    fitness_exponent: float = Field(1, gt=0)
+    """α₁, the exponent in a community's fitness; higher gives smaller communities."""
+    nu: OpenFraction = 0.6
+    """ν, the preference between two equal fitnesses."""
+    sharpness: float = Field(1, gt=0)
+    """α, how steeply the preference follows a change in fitness."""
+    deltas: tuple[OpenFraction, ...] = Field(
+        (0.3, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95), min_length=1
+    )
+    """δ for each round: the preference that a neighbour needs to be admitted."""
+    seeds: Literal["random", "pagerank", "betweenness", "cores"] = "random"
+    """Where communities start to grow."""
+    seed_share: float = Field(0.1, gt=0, le=1)
+    """The share of the nodes that are seeds."""
+    max_size: int = Field(1000, ge=1)
+    """A community stops growing at this size."""
+    max_outliers: Fraction = 0.15
+    """New seeds are drawn while more than this share of the nodes has no community."""
+
+
+class PreferenceSettings(Section):
+    method: Literal["assign", "grow"] = "assign"
+    """`assign` places each node by its preferences; `grow` is the paper's growth from seeds."""
+    assign: AssignSettings = AssignSettings()
+    grow: GrowSettings = GrowSettings()
 
 
 class CommunitySettings(Section):
-    pass
+    interval: Duration = Field(10, gt=0)
+    """How often the service takes a snapshot, if anything has changed."""
+    window: Duration = Field(30 * 86_400, ge=0.001)
+    """How long a message counts towards a tie, in event time."""
+    worth: dict[str, Annotated[float, Field(ge=0, le=100)]] = ADVERTISEMENT_WORTH
+    """What a message of each class adds to a tie; a class that is not named is worth 1."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds the order in which both methods visit the nodes."""
+    max_nodes: int = Field(5_000_000, ge=1, le=2**30)
+    """The most nodes in the graph; further ones are counted and left out until others leave."""
+    max_ties: int = Field(20_000_000, ge=1)
+    """The most declared edges, and the most pairs with traffic; further ones are left out."""
+    max_traffic_mb: float = Field(2048, gt=0)
+    """Memory for the window's traffic; past it, the oldest traffic expires early."""
+    sugeno: SugenoSettings = SugenoSettings()
+    preference: PreferenceSettings = PreferenceSettings()
+
+    def worths(self, classes: Sequence[str]) -> list[float]:
+        """The worth of each of the message frame's ``classes``."""
+        known = [name.casefold() for name in classes]
+        for name in self.worth:
+            if name.casefold() not in known and self.worth != ADVERTISEMENT_WORTH:
+                raise ValueError(f"communities.worth: {name!r} is not one of {', '.join(classes)}")
+        named = [*ADVERTISEMENT_WORTH.items(), *self.worth.items()]
+        worth = {name.casefold(): value for name, value in named}
+        return [worth.get(name, 1.0) for name in known]
 
 
 class AttributeSettings(Section):
-    pass
+    terms: dict[str, tuple[float, float, float, float]] = {}
+    """The attribute's own terms, each a trapezoid `[a, b, c, d]`."""
+    range: tuple[float, float] | None = None
+    """The least and the greatest value; needed for negative values."""
+    weight: float = Field(1, ge=0)
+    """How much the attribute counts beside the others; at 0 it is only shown."""
+    p: float = Field(1, gt=0, le=1)
+    """The sum of the densities of its Sugeno λ-measure; 1 makes the measure additive."""
+    category: bool = False
+    """Whether its values are names, alike only when they are equal."""
+
+    @model_validator(mode="after")
+    def _check_scale(self) -> Self:
+        if self.category and (self.terms or self.range):
+            raise ValueError("a category has neither terms nor a range")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must be [least, greatest]")
+        least, greatest = self.range or (0, float("inf"))
+        for name, corners in self.terms.items():
+            if any(a > b for a, b in pairwise((least, *corners, greatest))):
+                bounds = "within the range" if self.range else "from 0 up, unless a range is set"
+                raise ValueError(f"the term {name!r} must have a ≤ b ≤ c ≤ d, {bounds}")
+        return self
