@@ -126,7 +126,9 @@ class LocalKafka:
         while _STARTED not in (log := self._file(node, "log").read_text(errors="replace")):
             if self._processes[node].poll() is not None or time.monotonic() > deadline:
                 errors = [line for line in log.splitlines() if "ERROR" in line or "Excep" in line]
-                raise RuntimeError("Kafka did not start:\n" + "\n".join(errors[-6:] or [log[-999:]]))
+                raise RuntimeError(
+                    "Kafka did not start:\n" + "\n".join(errors[-6:] or [log[-999:]])
+                )
             time.sleep(0.1)
 
     def _format(self) -> None:

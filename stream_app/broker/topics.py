@@ -181,7 +181,9 @@ def _changes_needed(role: Role, described: Mapping[str, Mapping[str, Any]]) -> l
     needed = _KEPT if role in INTERNAL else {}
     if role not in INTERNAL:
         needed = {"cleanup.policy": "compact" if role in COMPACTED else "delete"}
-    changes = [f"{key}={value}" for key, value in needed.items() if described[key]["value"] != value]
+    changes = [
+        f"{key}={value}" for key, value in needed.items() if described[key]["value"] != value
+    ]
     if int(described["max.message.bytes"]["value"]) < MAX_BATCH_BYTES:
         changes.append(f"max.message.bytes={MAX_BATCH_BYTES}")
     return changes

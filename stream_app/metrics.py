@@ -1,0 +1,240 @@
+"""Every Prometheus metric, and the two objects through which the service records them.
+
+Classifier and monitor share no name, so one page can hold both. No label holds a node or community.
+"""
+
+from collections import Counter as Tally
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from stream_app.events.batches import MILLION, Decisions
+from stream_app.events.records import Kind
+from stream_app.settings.tree import Settings
+
+PREFIX = "beliefstream_"
+METHODS = ("sugeno", "preference")
+LIFE_CYCLE = ("born", "continued", "grew", "shrank", "merged", "split", "died")
+
+_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+_TENTHS = tuple(tenth / 10 for tenth in range(11))
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    name: str
+    type: Literal["counter", "gauge", "histogram"]
+    help: str
+    labels: tuple[str, ...] = ()
+    buckets: tuple[float, ...] = _SECONDS
+
+
+# fmt: off
+CLASSIFIER = (
+    Metric("events_total", "counter",
+           "Events by what became of them: decided, duplicate, forwarded, applied or dead_letter.",
+           ("kind", "outcome")),
+    Metric("decisions_total", "counter",
+           "Decisions by class. A tie names all its classes, and no decision is none.", ("class",)),
+    Metric("overruled_decisions_total", "counter",
+           "Decisions that sender and link turned away from all that the content pointed to."),
+    Metric("late_messages_total", "counter",
+           "Messages decided alone, being more than fusion.lateness behind the stream."),
+    Metric("evicted_messages_total", "counter",
+           "Messages dropped from the window early, at the limit fusion.max_messages."),
+    Metric("skipped_records_total", "counter",
+           "Input offsets that Kafka deleted before they were read."),
+    Metric("decision_conflict_ratio", "histogram",
+           "Conflict between the content, sender and link of each message.", buckets=_TENTHS),
+    Metric("decision_latency_seconds", "histogram",
+           "Time from a record's Kafka timestamp to the commit of its decision."),
+    Metric("transaction_duration_seconds", "histogram",
+           "Time to write and commit one transaction."),
+    Metric("classifier_lag_records", "gauge",
+           "Records that wait for this classifier.", ("topic",)),
+    Metric("classifier_partitions", "gauge",
+           "Partitions that this classifier owns."),
+    Metric("classifier_recovery_seconds", "gauge",
+           "How long the last recovery of a partition took."),
+    Metric("window_messages", "gauge",
+           "Messages held for fusion."),
+    Metric("state_bytes", "gauge",
+           "Memory held by the fusion window and by the belief network.", ("part",)),
+)
+MONITOR = (
+    Metric("monitor_active", "gauge",
+           "1 for the monitor that works, 0 for one that waits."),
+    Metric("monitor_lag_records", "gauge",
+           "Records that wait for the monitor.", ("topic",)),
+    Metric("monitor_recovery_seconds", "gauge",
+           "How long the monitor's recovery took."),
+    Metric("snapshot_duration_seconds", "histogram",
+           "Time to compute and publish a snapshot."),
+    Metric("snapshot_last_success_timestamp_seconds", "gauge",
+           "When a snapshot was last published, or found to be needless."),
+    Metric("graph_nodes", "gauge",
+           "Nodes in the graph."),
+    Metric("graph_ties", "gauge",
+           "Ties in the graph."),
+    Metric("graph_refused_total", "counter",
+           "Nodes and ties left out because the graph was at its limit."),
+    Metric("communities", "gauge",
+           "Communities in the last snapshot.", ("method",)),
+    Metric("community_modularity", "gauge",
+           "Modularity of the last snapshot's communities.", ("method",)),
+    Metric("community_events_total", "counter",
+           "Published community records, by life-cycle event.", ("method", "event")),
+)
+# fmt: on
+
+
+class BatchHistogram(Collector):
+    """A histogram that takes a whole array at once. The library's takes a microsecond a value."""
+
+    def __init__(self, metric: Metric) -> None:
+        self._metric = metric
+        self._bounds = np.array([*metric.buckets, np.inf])
+        # One tuple, so that a scrape on another thread sees counts and sum that belong together.
+        self._state = np.zeros(len(self._bounds), np.int64), 0.0
+
+    def observe(self, values: ArrayLike) -> None:
+        observed = np.atleast_1d(values)
+        counts, total = self._state
+        added = np.bincount(self._bounds.searchsorted(observed), minlength=len(counts))
+        self._state = counts + added, total + float(observed.sum())
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        counts, total = self._state
+        buckets = list(zip(map(floatToGoString, self._bounds), counts.cumsum(), strict=True))
+        yield HistogramMetricFamily(PREFIX + self._metric.name, self._metric.help, total, buckets)
+
+
+class _Instruments:
+    """The metrics of one role, in a registry of their own, with those of its process."""
+
+    def __init__(self, role: str, metrics: Iterable[Metric]) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ProcessCollector(namespace=PREFIX + role, registry=self.registry)
+        self._role = role
+        self._counters: dict[str, Counter] = {}
+        self._gauges: dict[str, Gauge] = {}
+        self._histograms: dict[str, BatchHistogram] = {}
+        for metric in metrics:
+            definition = PREFIX + metric.name, metric.help, metric.labels
+            if metric.type == "counter":
+                self._counters[metric.name] = Counter(*definition, registry=self.registry)
+            elif metric.type == "gauge":
+                self._gauges[metric.name] = Gauge(*definition, registry=self.registry)
+            else:
+                self._histograms[metric.name] = BatchHistogram(metric)
+                self.registry.register(self._histograms[metric.name])
+
+    def exposition(self) -> bytes:
+        """The text for ``/metrics``."""
+        return generate_latest(self.registry)
+
+    def lag(self, records: Mapping[str, int]) -> None:
+        """How many records wait, by the topic's role, summed over this process's partitions."""
+        for topic, waiting in records.items():
+            self._gauges[f"{self._role}_lag_records"].labels(topic).set(max(0, waiting))
+
+    def recovered(self, seconds: float) -> None:
+        self._gauges[f"{self._role}_recovery_seconds"].set(seconds)
+
+
+class ClassifierMetrics(_Instruments):
+    """Record events once they are committed, so that the counts match the topics."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__("classifier", CLASSIFIER)
+        self._classes = settings.belief.frames.messages
+        # A series that starts at 0 shows its first event in rate().
+        for outcome in ("decided", "duplicate", "forwarded", "dead_letter"):
+            self.count(Kind.MESSAGES, outcome, 0)
+        for kind in (Kind.EDGES, Kind.ATTRIBUTES):
+            self.count(kind, "applied", 0)
+            self.count(kind, "dead_letter", 0)
+        for name in (*self._classes, "none"):
+            self._counters["decisions_total"].labels(name)
+
+    def count(self, kind: Kind, outcome: str, events: int) -> None:
+        """Count events that ended otherwise than in a decision."""
+        self._counters["events_total"].labels(kind, outcome).inc(events)
+
+    def decided(self, decisions: Decisions) -> None:
+        self.count(Kind.MESSAGES, "decided", len(decisions))
+        counts = np.bincount(decisions.decision)
+        for mask in np.flatnonzero(counts):
+            classes = [name for bit, name in enumerate(self._classes) if mask >> bit & 1]
+            self._counters["decisions_total"].labels("|".join(classes) or "none").inc(counts[mask])
+        self._counters["overruled_decisions_total"].inc(int(decisions.overruled.sum()))
+        self._counters["late_messages_total"].inc(int(decisions.late.sum()))
+        self._histograms["decision_conflict_ratio"].observe(decisions.conflict / MILLION)
+
+    def committed(self, seconds: float, latencies: ArrayLike) -> None:
+        """One transaction: how long it took, and the seconds since each record's timestamp."""
+        self._histograms["transaction_duration_seconds"].observe(seconds)
+        self._histograms["decision_latency_seconds"].observe(np.maximum(latencies, 0))
+
+    def skipped(self, records: int) -> None:
+        self._counters["skipped_records_total"].inc(records)
+
+    def evicted(self, messages: int) -> None:
+        self._counters["evicted_messages_total"].inc(messages)
+
+    def state(
+        self, *, partitions: int, messages: int, window_bytes: int, network_bytes: int
+    ) -> None:
+        self._gauges["classifier_partitions"].set(partitions)
+        self._gauges["window_messages"].set(messages)
+        self._gauges["state_bytes"].labels("window").set(window_bytes)
+        self._gauges["state_bytes"].labels("network").set(network_bytes)
+
+
+class MonitorMetrics(_Instruments):
+    def __init__(self) -> None:
+        super().__init__("monitor", MONITOR)
+        self.current()
+        for method in METHODS:
+            self.communities(method, 0, 0)
+            for event in LIFE_CYCLE:
+                self._counters["community_events_total"].labels(method, event)
+
+    def active(self, working: bool) -> None:
+        self._gauges["monitor_active"].set(working)
+
+    def current(self) -> None:
+        """The published communities are up to date, since nothing changed."""
+        self._gauges["snapshot_last_success_timestamp_seconds"].set_to_current_time()
+
+    def published(self, seconds: float) -> None:
+        self._histograms["snapshot_duration_seconds"].observe(seconds)
+        self.current()
+
+    def communities(
+        self, method: str, count: int, modularity: float, events: Iterable[str] = ()
+    ) -> None:
+        self._gauges["communities"].labels(method).set(count)
+        self._gauges["community_modularity"].labels(method).set(modularity)
+        for event, times in Tally(events).items():
+            self._counters["community_events_total"].labels(method, event).inc(times)
+
+    def graph(self, nodes: int, ties: int, newly_refused: int = 0) -> None:
+        self._gauges["graph_nodes"].set(nodes)
+        self._gauges["graph_ties"].set(ties)
+        self._counters["graph_refused_total"].inc(newly_refused)
