@@ -119,8 +119,10 @@ class BatchHistogram(Collector):
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
         counts, total = self._state
-        buckets = list(zip(map(floatToGoString, self._bounds), counts.cumsum(), strict=True))
-        yield HistogramMetricFamily(PREFIX + self._metric.name, self._metric.help, total, buckets)
+        buckets = list(
+            zip(map(floatToGoString, self._bounds), counts.cumsum().tolist(), strict=True)
+        )
+        yield HistogramMetricFamily(PREFIX + self._metric.name, self._metric.help, buckets, total)
 
 
 class _Instruments:
