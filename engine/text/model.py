@@ -1,0 +1,143 @@
+"""A trained text model: how it turns texts into masses, and its file."""
+
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from engine.arrays import Bytes, Floats
+from engine.belief.masses import Masses
+from engine.text.familiarity import Coverage, Familiarity, main_scripts
+from engine.text.grams import Counts, Vocabulary, blocks, hash_grams
+
+FORMAT_VERSION = 1
+RELIABILITY = 0.99
+"""No text is proof: the rest stays on the whole frame, so that a sure network can outweigh it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scorer:
+    """One linear score for each label, over the TF-IDF weights of a text's n-grams."""
+
+    vocabulary: Vocabulary
+    rarity: Floats
+    """Each n-gram's inverse document frequency."""
+    weights: Floats
+    bias: Floats
+
+    def score(self, texts: Sequence[str]) -> tuple[Floats, Coverage]:
+        parts = []
+        for block in blocks(texts):
+            grams = hash_grams(block)
+            counts = self.vocabulary.count(grams)
+            scores = tf_idf(counts, self.rarity) @ self.weights + self.bias
+            parts.append((scores, main_scripts(grams), counts.known))
+        scores, scripts, known = map(np.concatenate, zip(*parts, strict=True))
+        return scores, Coverage(scripts, known)
+
+
+def tf_idf(counts: Counts, rarity: Floats) -> csr_array:
+    """Rows of (1 + ln count) · rarity, scaled to length 1."""
+    values = (1 + np.log(counts.counts)) * rarity[counts.grams]
+    sizes = np.diff(counts.starts)
+    lengths = np.sqrt(np.add.reduceat(values**2, counts.starts[:-1][sizes > 0]))
+    values /= np.repeat(lengths, sizes[sizes > 0])
+    starts = counts.starts.astype(np.int32)
+    return csr_array((values, counts.grams, starts), shape=(len(sizes), len(rarity)))
+
+
+def label_masses(scores: Floats, trust: Floats) -> Floats:
+    """m(label) = 0.99 · trust · softmax(scores). What a row lacks to 1 is ignorance.
+
+    This is Shafer's discounting of a probability (A Mathematical Theory of Evidence, 1976).
+
+    >>> label_masses(np.log([[3.0, 1.0]]), np.array([0.5])).round(5).tolist()
+    [[0.37125, 0.12375]]
+    """
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    masses: Floats = odds * (RELIABILITY * trust / odds.sum(axis=1))[:, None]
+    return masses
+
+
+class _Header(msgspec.Struct):
+    version: int
+    classes: tuple[str, ...]
+    ramps: dict[str, tuple[float, float]]
+
+
+@dataclass(frozen=True, slots=True)
+class TextModel:
+    classes: tuple[str, ...]
+    """The frame that it was trained for."""
+    labels: Bytes
+    """The sets of classes that it tells apart, as bit masks."""
+    scorer: Scorer
+    """Calibrated, so that the softmax of its scores is a probability."""
+    familiarity: Familiarity
+
+    def masses(self, texts: Sequence[str]) -> Masses:
+        """A mass function for each text. It is vacuous for an empty or unfamiliar one."""
+        scores, coverage = self.scorer.score(texts)
+        masses = label_masses(scores, self.familiarity.trust(coverage))
+        focal = (masses > 0) & (self.labels != (1 << len(self.classes)) - 1)
+        return Masses.from_counts(focal.sum(axis=1), self.labels[focal.nonzero()[1]], masses[focal])
+
+    def save(self, path: Path) -> None:
+        """Write a NumPy archive of plain arrays and one JSON header."""
+        header = _Header(FORMAT_VERSION, self.classes, self.familiarity.ramps)
+        with path.open("wb") as file:
+            np.savez_compressed(
+                file,
+                header=np.frombuffer(msgspec.json.encode(header), np.uint8),
+                labels=self.labels,
+                grams=self.scorer.vocabulary.keys,
+                rarity=self.scorer.rarity,
+                weights=self.scorer.weights,
+                bias=self.scorer.bias,
+            )
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read a saved model, running no code from it. Raises ValueError with the reason."""
+        try:
+            with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
+                header = archive["header"].tobytes()
+                version = msgspec.json.decode(header)["version"]
+                if version == FORMAT_VERSION:
+                    return cls._from_arrays(msgspec.json.decode(header, type=_Header), {**archive})
+        except OSError as error:
+            raise ValueError(f"cannot read {path}: {error.strerror or error}") from None
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+            raise ValueError(f"{path} is not a model written by train, or is damaged") from None
+        raise ValueError(
+            f"{path} has model format {version!r}, and this release reads format "
+            f"{FORMAT_VERSION}: train it again"
+        )
+
+    @classmethod
+    def _from_arrays(cls, header: _Header, arrays: dict[str, NDArray[np.generic]]) -> Self:
+        labels = arrays["labels"].astype(np.uint8, casting="equiv")
+        keys = arrays["grams"].astype(np.uint64, casting="equiv")
+        rarity, weights, bias = (
+            arrays[name].astype(np.float64) for name in ("rarity", "weights", "bias")
+        )
+        # The kernels don't check their indices, so the file's shapes are checked here.
+        sound = (
+            (keys.shape, labels.shape) == (rarity.shape, bias.shape)
+            and weights.shape == (len(keys), len(labels)) == (keys.size, labels.size)
+            and all(np.isfinite(array).all() for array in (rarity, weights, bias))
+            and (rarity > 0).all()
+            and (keys[1:] > keys[:-1]).all()
+            and 0 < labels.min() <= labels.max() < 1 << len(header.classes)
+        )
+        if not sound:
+            raise ValueError("the arrays don't fit each other")
+        scorer = Scorer(Vocabulary.from_keys(keys), rarity, weights, bias)
+        return cls(header.classes, labels, scorer, Familiarity(header.ramps))
