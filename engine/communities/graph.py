@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -122,6 +122,13 @@ class Graph:
     def reweighted(self, weights: Floats) -> Graph:
         """The same ties with other weights, one for each entry of ``indices``."""
         return Graph(self.indptr, self.indices, weights)
+
+
+GraphLike: TypeAlias = "Graph | networkx.Graph"
+
+
+def as_graph(graph: GraphLike) -> Graph:
+    return graph if isinstance(graph, Graph) else Graph.from_networkx(graph)
 
 
 def _node_numbers(ends: ArrayLike, nodes: int) -> Indices:

@@ -1,0 +1,135 @@
+"""The graphs that the community benchmarks share, and their forms for the peers."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import igraph
+import networkit
+import networkx
+import numpy as np
+
+from benchmarks.data import folder
+from engine.arrays import Ints
+from engine.communities.graph import Graph
+
+CLASSICS = ("karate", "football", "polbooks")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "beliefstream" / "graphs"
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    """A real graph with known, disjoint groups."""
+
+    counts: Graph
+    """Each tie weighs its number of messages, or what the data set says."""
+    graph: Graph
+    """The ties as the service weighs them: messages as ln(1 + count)."""
+    truth: Ints
+    """Each node's group, or −1 where it is not known."""
+
+
+def lfr(
+    nodes: int, mixing: float, degree: int = 20, seed: int = 0, *, hubs: bool = False
+) -> tuple[Graph, Ints]:
+    """An LFR graph and its planted groups, from NetworKit's generator. Kept on disk once made.
+
+    Degrees go up to 50 and groups have 20 to 100 nodes; with ``hubs``, 1,000 and 20 to 2,000.
+    """
+    path = CACHE / f"lfr-{nodes}-{mixing}-{degree}-{seed}{'-hubs' * hubs}.npz"
+    if not path.exists():
+        networkit.setNumberOfThreads(1)
+        networkit.setSeed(seed, False)
+        generator = networkit.generators.LFRGenerator(nodes)
+        generator.generatePowerlawDegreeSequence(degree, 1000 if hubs else 50, -2)
+        generator.generatePowerlawCommunitySizeSequence(20, 2000 if hubs else 100, -1)
+        generator.setMu(mixing)
+        ends = np.array(list(generator.generate().iterEdges()), np.int32)
+        u, v, _ = Graph.from_edges(nodes, ends[:, 0], ends[:, 1]).edges()
+        CACHE.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(f".{os.getpid()}.npz")
+        np.savez(unfinished, u=u, v=v, truth=np.array(generator.getPartition().getVector()))
+        unfinished.replace(path)
+    with np.load(path) as stored:
+        return Graph.from_edges(nodes, stored["u"], stored["v"]), stored["truth"].astype(np.int64)
+
+
+def edge_list(path: Path) -> tuple[Graph, Ints]:
+    """The unweighted graph of a file of number pairs, and the file's number for each node."""
+    ends = np.loadtxt(path, np.int64, usecols=(0, 1))
+    graph, names = _numbered(ends)
+    return graph.reweighted(np.ones(len(graph.weights))), names
+
+
+def dblp() -> Graph:
+    return edge_list(folder() / "dblp" / "edges.tsv.gz")[0]
+
+
+def labelled_graphs() -> dict[str, Labelled]:
+    """Every public set whose true groups are disjoint."""
+    data = folder()
+    return {
+        "email-eu": _message_log(data / "email-eu", "messages.txt.gz", (0, 1)),
+        "workplace": _message_log(data / "workplace", "contacts.txt.gz", (1, 2)),
+        **{name: _classic(data / "classics" / f"{name}.gml") for name in CLASSICS},
+        "ukfaculty": _faculty(data / "ukfaculty"),
+        "lazega": _lawyers(data / "lazega"),
+    }
+
+
+def to_networkit(graph: Graph) -> networkit.Graph:
+    u, v, w = graph.edges()
+    peer = networkit.Graph(graph.node_count, weighted=bool((w != 1).any()))
+    peer.addEdges((w, (u.astype(np.uint64), v.astype(np.uint64))))
+    return peer
+
+
+def to_igraph(graph: Graph) -> igraph.Graph:
+    """The weights are in the edge attribute ``weight``."""
+    u, v, w = graph.edges()
+    return igraph.Graph(
+        graph.node_count, np.column_stack([u, v]), edge_attrs={"weight": w.tolist()}
+    )
+
+
+def _numbered(ends: Ints) -> tuple[Graph, Ints]:
+    names, numbers = np.unique(ends, return_inverse=True)
+    return Graph.from_edges(len(names), numbers[:, 0], numbers[:, 1]), names
+
+
+def _codes(groups: list[str]) -> Ints:
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _message_log(place: Path, log: str, columns: tuple[int, int]) -> Labelled:
+    counts, names = _numbered(np.loadtxt(place / log, np.int64, usecols=columns))
+    people, departments = np.loadtxt(place / "departments.txt", str, unpack=True)
+    known = dict(zip(people.astype(np.int64), _codes(departments), strict=True))
+    truth = np.array([known.get(name, -1) for name in names])
+    return Labelled(counts, counts.reweighted(np.log1p(counts.weights)), truth)
+
+
+def _classic(path: Path) -> Labelled:
+    # networkx refuses football's repeated games unless the file says that it has them.
+    text = path.read_text().replace("[", "[ multigraph 1", 1)
+    network = networkx.parse_gml(text, label="id")
+    graph = Graph.from_networkx(network)
+    return Labelled(graph, graph, _codes([str(group) for _, group in network.nodes(data="gt")]))
+
+
+def _faculty(place: Path) -> Labelled:
+    u, v, w = np.loadtxt(place / "edges.csv", np.int64, delimiter=",", skiprows=1, unpack=True)
+    schools = np.loadtxt(place / "nodes.csv", np.int64, delimiter=",", skiprows=1, usecols=1)
+    graph = Graph.from_edges(len(schools), u, v, w)
+    return Labelled(graph, graph, schools)
+
+
+def _lawyers(place: Path) -> Labelled:
+    """Friendship and advice together. A group is one practice in one office."""
+    friends, advice, traits = (
+        np.loadtxt(place / f"{name}.csv", np.int64, delimiter=",", skiprows=1)
+        for name in ("friends", "advice", "atts")
+    )
+    u, v = np.nonzero(friends + advice)
+    graph = Graph.from_edges(len(traits), u, v, (friends + advice)[u, v])
+    return Labelled(graph, graph, _codes([f"{row[3]} {row[6]}" for row in traits]))

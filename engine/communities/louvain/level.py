@@ -1,0 +1,221 @@
+"""One level of Louvain's hierarchy: the matrix M whose modularity is maximised."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.arrays import Bools, Floats
+from engine.communities.graph import Graph
+from engine.compiled import kernel
+
+# Unsigned, because numba tests every signed index for being negative.
+Labels = NDArray[np.uint32]
+
+
+class Level(NamedTuple):
+    """M = the sparse ties + factors · diag(signs) · factorsᵀ, without its diagonal.
+
+    A node can only join a community to which it is tied, but gains from all of M. The factors
+    have no columns when M is just the ties.
+    """
+
+    indptr: NDArray[np.uint64]
+    indices: Labels
+    weights: Floats
+    factors: Floats
+    signs: Floats
+    strengths: Floats
+    """Each node's row sum in M, with all that was folded into the node on lower levels."""
+    inertia: Floats
+    """What a move of each node must gain."""
+
+    @classmethod
+    def of(cls, graph: Graph, factors: Floats | None = None, signs: Floats | None = None) -> Level:
+        """The lowest level, in which each node of the graph stands for itself."""
+        nodes, strengths = graph.node_count, graph.strengths
+        if factors is None or signs is None:
+            factors, signs = np.empty((nodes, 0)), np.empty(0)
+        else:
+            others = factors @ (signs * factors.sum(axis=0)) - _squares(factors, signs)
+            strengths = strengths + np.maximum(others, 0)
+        indptr, indices = graph.indptr.view(np.uint64), graph.indices.view(np.uint32)
+        return cls(indptr, indices, graph.weights, factors, signs, strengths, np.zeros(nodes))
+
+    @property
+    def size(self) -> int:
+        return len(self.strengths)
+
+    @property
+    def degrees(self) -> NDArray[np.int64]:
+        return np.diff(self.indptr.view(np.int64))
+
+    def singletons(self) -> Labels:
+        return np.arange(self.size, dtype=np.uint32)
+
+    def coarsened(self, labels: Labels) -> Level:
+        """The next level up, with a node for each of the labels 0, 1, …"""
+        count = group_count(labels)
+        coarse = Level(
+            np.zeros(count + 1, np.uint64),
+            np.empty(len(self.indices) + 1, np.uint32),
+            np.empty(len(self.indices)),
+            self.summed_factors(labels, count),
+            self.signs,
+            np.bincount(labels, self.strengths, count),
+            np.bincount(labels, self.inertia, count),
+        )
+        ends = np.cumsum(np.bincount(labels))
+        _fold_ties(self, labels, ends, np.empty_like(labels), np.zeros(count), coarse)
+        stored = coarse.indptr[-1]
+        return coarse._replace(indices=coarse.indices[:stored], weights=coarse.weights[:stored])
+
+    def summed_factors(self, labels: Labels, count: int) -> Floats:
+        sums = np.zeros((count, len(self.signs)))
+        if len(self.signs):
+            _add_rows(self.factors, labels, sums)
+        return sums
+
+    def within(self, labels: Labels, kept: Bools) -> Level:
+        """The kept nodes alone, free of inertia, with only their ties inside communities."""
+        nodes = np.flatnonzero(kept)
+        room = self.degrees[nodes].sum() + 1
+        inner = Level(
+            np.zeros(len(nodes) + 1, np.uint64),
+            np.empty(room, np.uint32),
+            np.empty(room),
+            self.factors[nodes],
+            self.signs,
+            self.strengths[nodes],
+            np.zeros(len(nodes)),
+        )
+        _copy_inner_ties(self, labels, nodes.astype(np.uint32), inner)
+        stored = inner.indptr[-1]
+        places = np.cumsum(kept, dtype=np.uint32) - np.uint32(1)
+        return inner._replace(
+            indices=places[inner.indices[:stored]], weights=inner.weights[:stored]
+        )
+
+    def inner_weights(self, labels: Labels) -> Floats:
+        """The sum of M over the ordered pairs in each community. For the lowest level only."""
+        inner = np.zeros(group_count(labels))
+        _add_inner_ties(self, labels, inner)
+        if len(self.signs):
+            inner += _squares(self.summed_factors(labels, len(inner)), self.signs)
+            inner -= np.bincount(labels, _squares(self.factors, self.signs))
+        return inner
+
+    def connected(self, labels: Labels) -> Labels:
+        """The connected parts of the communities, numbered in the order of their first nodes."""
+        parts, queue = np.empty_like(labels), np.empty(self.size + 1, np.uint32)
+        _flood(self, labels.astype(np.int32), np.bincount(labels), queue, parts)
+        return parts
+
+
+def group_count(labels: Labels) -> int:
+    return int(labels.max()) + 1 if len(labels) else 0
+
+
+def compact(labels: Labels) -> Labels:
+    """The same groups, numbered 0, 1, … without gaps."""
+    used = np.zeros(group_count(labels), np.bool_)
+    used[labels] = True
+    return (np.cumsum(used, dtype=np.uint32) - np.uint32(1)).take(labels)
+
+
+def _squares(rows: Floats, signs: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij,j->i", rows, rows, signs)
+    return squares
+
+
+@kernel
+def _add_rows(rows: Floats, labels: Labels, sums: Floats) -> None:
+    for node in range(len(labels)):
+        for column in range(rows.shape[1]):
+            sums[labels[node], column] += rows[node, column]
+
+
+@kernel
+def _fold_ties(
+    level: Level,
+    labels: Labels,
+    ends: NDArray[np.int64],
+    members: Labels,
+    links: Floats,
+    coarse: Level,
+) -> None:
+    for node in range(len(labels) - 1, -1, -1):
+        ends[labels[node]] -= 1
+        members[ends[labels[node]]] = node
+    place = stored = 0
+    for group in range(len(ends)):
+        first = stored
+        links[group] = 1.0  # Looks as if already met, so the group gets no tie to itself.
+        while place < len(labels) and labels[members[place]] == group:
+            node = members[place]
+            place += 1
+            for entry in range(level.indptr[node], level.indptr[node + 1]):
+                other = labels[level.indices[entry]]
+                coarse.indices[stored] = other
+                stored += links[other] == 0
+                links[other] += level.weights[entry]
+        links[group] = 0.0
+        for slot in range(first, stored):
+            coarse.weights[slot] = links[coarse.indices[slot]]
+            links[coarse.indices[slot]] = 0.0
+        coarse.indptr[group + 1] = stored
+
+
+@kernel
+def _copy_inner_ties(level: Level, labels: Labels, nodes: Labels, inner: Level) -> None:
+    stored = 0
+    for row in range(len(nodes)):
+        node = nodes[row]
+        for entry in range(level.indptr[node], level.indptr[node + 1]):
+            inner.indices[stored] = level.indices[entry]
+            inner.weights[stored] = level.weights[entry]
+            stored += labels[level.indices[entry]] == labels[node]
+        inner.indptr[row + 1] = stored
+
+
+@kernel
+def _add_inner_ties(level: Level, labels: Labels, inner: Floats) -> None:
+    for node in range(len(labels)):
+        total = 0.0
+        for entry in range(level.indptr[node], level.indptr[node + 1]):
+            total += level.weights[entry] * (labels[level.indices[entry]] == labels[node])
+        inner[labels[node]] += total
+
+
+@kernel
+def _flood(
+    level: Level,
+    waiting: NDArray[np.int32],
+    unreached: NDArray[np.int64],
+    queue: Labels,
+    parts: Labels,
+) -> None:
+    """Breadth-first search. ``waiting`` holds each node's label until the node is reached."""
+    part = 0
+    for root in range(len(parts)):
+        label = waiting[root]
+        if label < 0:
+            continue
+        queue[0], waiting[root] = root, -1
+        head, tail = 0, 1
+        # Most communities are whole, and are reached long before all their ties are read.
+        while head < tail < unreached[label]:
+            node = queue[head]
+            head += 1
+            for entry in range(level.indptr[node], level.indptr[node + 1]):
+                other = level.indices[entry]
+                found = waiting[other] == label
+                queue[tail] = other
+                tail += found
+                waiting[other] -= found * (label + 1)
+        unreached[label] -= tail
+        for place in range(tail):
+            parts[queue[place]] = part
+        part += 1

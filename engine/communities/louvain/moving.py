@@ -1,0 +1,139 @@
+"""Local moving: each node in turn joins the neighbouring community where it gains most."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.arrays import Bools, Floats
+from engine.communities.louvain.level import Labels, Level, compact
+from engine.compiled import kernel, step
+
+MAX_SWEEPS = 64
+ROUNDING = 1e-10
+"""A gain below this share of a node's strength is no gain. Moves for less could cycle."""
+CROWDED = 0.6
+"""While this share of the nodes moves, it is cheaper to visit all than to track who is affected."""
+SHUFFLED_RUNS = 1024
+"""Nodes are visited in this many shuffled runs, which read memory in order."""
+
+_LINK, _VOLUME = 0, 1
+
+
+class _State(NamedTuple):
+    labels: Labels
+    tallies: Floats
+    """For each community, side by side: the visited node's link to it, and its volume."""
+    factor_sums: Floats
+    slack: Floats
+    """How much a node's links may change before another community could be better."""
+    met: Labels
+    """Room for the communities around the visited node."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mover:
+    """Moves node u to the community C with the largest M(u, C) − pull · k(u) · k(C).
+
+    That is the gain in modularity when ``pull`` is the resolution over the sum of M.
+    """
+
+    pull: float
+    random: np.random.Generator
+
+    def settle(
+        self, level: Level, labels: Labels, active: Bools | None = None, sweeps: int = MAX_SWEEPS
+    ) -> Labels:
+        """Visit the active nodes (by default all), then those whom a move may have unsettled."""
+        nodes = level.size
+        # Label nodes + u is where u goes to be alone.
+        tallies = np.zeros((2 * nodes, 2))
+        tallies[:nodes, _VOLUME] = np.bincount(labels, level.strengths, nodes)
+        slack = np.full(nodes, -1.0) if active is None else -active.astype(np.float64)
+        sums = level.summed_factors(labels, 2 * nodes)
+        state = _State(labels.copy(), tallies, sums, slack, np.empty(nodes + 1, np.uint32))
+        order = self._order(nodes)
+        crowded = active is None and np.array_equal(labels, level.singletons())
+        for _ in range(sweeps):
+            moves = _sweep(level, state, order, self.pull, not crowded)
+            if not moves:
+                break
+            if crowded:
+                slack.fill(-1.0)
+                crowded = moves > CROWDED * nodes
+        return compact(state.labels)
+
+    def _order(self, nodes: int) -> Labels:
+        length = nodes // SHUFFLED_RUNS + 1
+        starts = self.random.permutation(np.arange(0, nodes, length, dtype=np.uint32))
+        order = (starts[:, None] + np.arange(length, dtype=np.uint32)).ravel()
+        return order[order < nodes]
+
+
+@kernel
+def _sweep(level: Level, state: _State, order: Labels, pull: float, tracked: bool) -> int:
+    labels, tallies, met = state.labels, state.tallies, state.met
+    moves = 0
+    for node in order:
+        if state.slack[node] >= 0:
+            continue
+        count = 0
+        for entry in range(level.indptr[node], level.indptr[node + 1]):
+            community = labels[level.indices[entry]]
+            met[count] = community
+            count += tallies[community, _LINK] == 0
+            tallies[community, _LINK] += level.weights[entry]
+
+        own = labels[node]
+        cost = pull * level.strengths[node]
+        _enrol(level, state, node, own, -1.0)
+        stay = _take_gain(level, state, node, own, cost)
+        stay += level.inertia[node] + ROUNDING * level.strengths[node]
+        best = np.uint32(len(labels) + node)
+        gain, runner_up = _take_gain(level, state, node, best, cost), -np.inf
+        for place in range(count):
+            offer = _take_gain(level, state, node, met[place], cost)
+            runner_up = max(runner_up, min(offer, gain))
+            best = met[place] if offer > gain else best
+            gain = max(gain, offer)
+        if gain <= stay:
+            best = own
+        _enrol(level, state, node, best, 1.0)
+
+        # With factors, a gain changes by more than the ties show, so no slack is safe.
+        margin = stay - gain if best == own else gain - max(runner_up, stay)
+        state.slack[node] = 0.0 if len(level.signs) else max(margin, 0.0)
+        if best != own:
+            moves += 1
+            labels[node] = best
+            if tracked:
+                _unsettle_neighbours(level, state, node, own)
+    return moves
+
+
+@step
+def _enrol(level: Level, state: _State, node: int, community: int, sign: float) -> None:
+    state.tallies[community, _VOLUME] += sign * level.strengths[node]
+    for column in range(len(level.signs)):
+        state.factor_sums[community, column] += sign * level.factors[node, column]
+
+
+@step
+def _take_gain(level: Level, state: _State, node: int, community: int, cost: float) -> float:
+    """What the node gains by joining. Clears its link, ready for the next node."""
+    gain: float = state.tallies[community, _LINK] - cost * state.tallies[community, _VOLUME]
+    state.tallies[community, _LINK] = 0.0
+    for column in range(len(level.signs)):
+        factor = level.signs[column] * level.factors[node, column]
+        gain += factor * state.factor_sums[community, column]
+    return gain
+
+
+@step
+def _unsettle_neighbours(level: Level, state: _State, node: int, left: int) -> None:
+    """A neighbour loses the tie if it is in the community left, and a rival gains it."""
+    joined = state.labels[node]
+    for entry in range(level.indptr[node], level.indptr[node + 1]):
+        other = level.indices[entry]
+        community = state.labels[other]
+        state.slack[other] -= level.weights[entry] * ((community == left) + (community != joined))

@@ -1,0 +1,1 @@
+"""Fuzzy attributes: linguistic terms, Sugeno λ-measures, and the synergy between two nodes."""
