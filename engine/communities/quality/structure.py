@@ -1,0 +1,150 @@
+"""How well communities fit a graph, when no truth is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.arrays import Bools, Floats, Indices, Ints
+from engine.communities.cover import Cover
+from engine.communities.graph import Graph, GraphLike, as_graph
+from engine.compiled import kernel
+
+# Sums of the same weights in another order differ by rounding, which must not break a tie.
+_MORE_THAN_HALF = 0.5 + 1e-12
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Cohesion:
+    """Figures for each community. Ties count by weight, and members whatever their degree."""
+
+    size: Ints
+    volume: Floats
+    """K_in + K_out: the sum of the members' strengths."""
+    inner: Floats
+    """K_in: the ties between members, each counted at both ends."""
+    conductance: Floats
+    """K_out over the volume of the community or of the rest, whichever is less."""
+    strong: Bools
+    """Whether every member is tied more to the inside than to the outside."""
+    member_inner: Floats
+    """For each entry of the cover, that node's ties within that community."""
+
+    @property
+    def internal_degree(self) -> Floats:
+        """K_in / size: the mean internal degree."""
+        return self.inner / np.maximum(self.size, 1)
+
+    @property
+    def weak(self) -> Bools:
+        """Whether K_in > K_out."""
+        return self.inner > _MORE_THAN_HALF * self.volume
+
+
+def cohesion(graph: GraphLike, communities: Cover | ArrayLike) -> Cohesion:
+    """Conductance, mean internal degree, and the strong and weak tests of Radicchi et al. 2004.
+
+    >>> triangle_with_tail = Graph.from_edges(5, [0, 0, 1, 2, 3], [1, 2, 2, 3, 4])
+    >>> scores = cohesion(triangle_with_tail, [0, 0, 0, 1, 1])
+    >>> scores.internal_degree.tolist(), scores.strong.tolist(), scores.weak.tolist()
+    ([2.0, 1.0], [True, False], [True, True])
+    """
+    graph, cover = _read(graph, communities)
+    strengths, size = graph.strengths[cover.nodes], cover.sizes
+    member_inner = _within(graph, cover, np.ones(len(strengths)))
+    volume, inner = _totals(cover, strengths), _totals(cover, member_inner)
+    cut = np.where(volume - inner > 1e-12 * volume, volume - inner, 0.0)
+    smaller = np.maximum(np.minimum(volume, graph.strengths.sum() - volume), cut)
+    conductance = np.divide(cut, smaller, out=np.zeros(len(cut)), where=cut > 0)
+    loose = _totals(cover, member_inner <= _MORE_THAN_HALF * strengths)
+    return Cohesion(size, volume, inner, conductance, (loose == 0) & (size > 0), member_inner)
+
+
+def modularity(graph: GraphLike, communities: Cover | ArrayLike, resolution: float = 1.0) -> float:
+    """Q = Σ_C Σ_ij w_iC·w_jC·(A_ij − resolution·k_i·k_j/2m) / 2m, with membership degrees w.
+
+    For a partition, given as each node's label, this is Newman's modularity. For a cover it is
+    that of Nepusz et al. 2008. A graph without ties scores 0.
+
+    >>> modularity(Graph.from_edges(4, [0, 2], [1, 3]), [0, 0, 1, 1])
+    0.5
+    """
+    graph, cover = _read(graph, communities)
+    if not graph.tie_count:
+        return 0.0
+    total = graph.strengths.sum()
+    shares = _totals(cover, cover.degrees * graph.strengths[cover.nodes]) / total
+    inner = cover.degrees @ _within(graph, cover, cover.degrees)
+    return float(inner / total - resolution * shares @ shares)
+
+
+def link_modularity(graph: GraphLike, communities: Cover | ArrayLike) -> float:
+    """Σ_C Σ_(i,j tied in C) (A_ij·F_ij − β_i·k_i·β_j·k_j/m) / m, after Nicosia et al. 2009.
+
+    A tie belongs to a community by F_ij = σ(w_i − 2)·σ(w_j − 2), and β_i = Σ_j F_ij / n. This is
+    cdlib's form of the measure. It cannot exceed 2·σ(−1)² = 0.145, and one community of all nodes
+    nearly reaches that, so rank covers by `modularity`.
+
+    >>> round(link_modularity(Graph.from_edges(4, [0, 2], [1, 3]), [0, 0, 1, 1]), 4)
+    0.1443
+    """
+    graph, cover = _read(graph, communities)
+    if not graph.tie_count:
+        return 0.0
+    plain, m = graph.reweighted(np.ones(len(graph.weights))), graph.strengths.sum() / 2
+    share = 1 / (1 + np.exp(2 - cover.degrees))
+    pull = graph.strengths[cover.nodes] * share * _within(plain, cover, share) / cover.n
+    observed, expected = share @ _within(graph, cover, share), pull @ _within(plain, cover, pull)
+    return float((observed - expected / m) / m)
+
+
+def _read(graph: GraphLike, communities: Cover | ArrayLike) -> tuple[Graph, Cover]:
+    graph = as_graph(graph)
+    cover = communities if isinstance(communities, Cover) else Cover.from_labels(communities)
+    if cover.n != graph.node_count:
+        raise ValueError(f"the graph has {graph.node_count} nodes, but the communities {cover.n}")
+    return graph, cover
+
+
+def _totals(cover: Cover, values: Floats | Bools) -> Floats:
+    return np.bincount(cover.communities, values).astype(np.float64)
+
+
+def _within(graph: Graph, cover: Cover, values: Floats) -> Floats:
+    """For each membership, Σ weight·value over the neighbours' memberships of that community."""
+    sums = np.empty(len(values))
+    ties = (graph.indptr, graph.indices, graph.weights)
+    _sum_within(ties, cover.offsets, cover.communities, values, np.zeros(cover.count), sums)
+    return sums
+
+
+@kernel
+def _sum_within(
+    ties: tuple[Ints, Indices, Floats],
+    offsets: Ints,
+    communities: Indices,
+    values: Floats,
+    tally: Floats,
+    sums: Floats,
+) -> None:
+    indptr, indices, weights = ties
+    partition = len(communities) == len(offsets) - 1
+    for node in range(len(offsets)):
+        partition &= offsets[node] == node
+    for node in range(len(offsets) - 1):
+        if partition:
+            total = 0.0
+            for tie in range(indptr[node], indptr[node + 1]):
+                other = indices[tie]
+                total += (communities[other] == communities[node]) * weights[tie] * values[other]
+            sums[node] = total
+            continue
+        # Only the node's own communities are read back, so only they need clearing.
+        for own in range(offsets[node], offsets[node + 1]):
+            tally[communities[own]] = 0.0
+        for tie in range(indptr[node], indptr[node + 1]):
+            other = indices[tie]
+            for entry in range(offsets[other], offsets[other + 1]):
+                tally[communities[entry]] += weights[tie] * values[entry]
+        for own in range(offsets[node], offsets[node + 1]):
+            sums[own] = tally[communities[own]]
