@@ -2,7 +2,8 @@
 
 A linear model answers any text with confidence, also one in a language that it never saw. The
 share of a text's n-grams that occurred in training tells the two apart. What share is usual
-depends on the script (over 0.9 for Latin letters, under 0.5 for Chinese), so each has its own bar.
+depends on the script, as five Latin letters recur and five Chinese ones hardly do, so each script
+has its own bar.
 """
 
 import unicodedata
@@ -16,51 +17,63 @@ from numpy.typing import NDArray
 from engine.arrays import Bytes, Floats
 from engine.text.grams import Grams
 
-FEWEST_TEXTS = 10
-"""A script with fewer training texts stays unfamiliar, unless it is the commonest."""
+FEWEST_TEXTS = 50
+"""A script with fewer training texts stays unfamiliar, unless the whole collection is as small."""
 _NO_LETTERS = "NONE"
 _JAPANESE = ("HIRAGANA", "KATAKANA")
 
 
 class Coverage(NamedTuple):
-    """For each text, the script of most of its letters and the share of its n-grams known."""
+    """For each text, the script of most of its letters and the known share at each n."""
 
     script: NDArray[np.str_]
     known: Floats
 
 
+class Ramp(NamedTuple):
+    """Trust grows from 0 to 1 as the known share of a text's n-grams goes from begins to full."""
+
+    n: int
+    begins: float
+    full: float
+
+
 @dataclass(frozen=True, slots=True)
 class Familiarity:
-    ramps: dict[str, tuple[float, float]]
-    """For each script, the known share at which trust begins, and that at which it is full."""
+    ramps: dict[str, Ramp]
+    """One for each script that the model knows."""
 
     @classmethod
     def fit(cls, held_out: Coverage, backwards: Floats) -> Self:
-        """Place each ramp between held-out texts and the same texts read backwards.
-
-        A text read backwards stands in for a foreign language with the same letters. A ramp sits
-        no higher than needed to shut those out, nor than the least familiar own texts allow.
-        """
-        ramps = {}
+        """Set the ramps from held-out texts, and from the same texts read backwards."""
         scripts, counts = np.unique(held_out.script, return_counts=True)
-        for script in scripts[counts >= min(FEWEST_TEXTS, counts.max())].tolist():
-            own = held_out.script == script
-            rare, unusual, usual = np.quantile(held_out.known[own], [0.01, 0.05, 0.5])
-            foreign = min(np.median(backwards[own]), 0.9 * usual)
-            span = usual - foreign
-            begins = np.clip(rare, foreign, foreign + 0.45 * span)
-            full = np.clip(unusual, begins + 0.1 * span, foreign + 0.7 * span)
-            if full > begins:
-                ramps[script] = float(begins), float(full)
-        return cls(ramps)
+        common = scripts[counts >= min(FEWEST_TEXTS, counts.max() / 4)].tolist()
+        rows = {script: held_out.script == script for script in common}
+        ramps = {script: _ramp(held_out.known[own], backwards[own]) for script, own in rows.items()}
+        return cls({script: ramp for script, ramp in ramps.items() if ramp.full > ramp.begins})
 
     def trust(self, coverage: Coverage) -> Floats:
         """From 0 for a text unlike those of training, to 1."""
         trust = np.zeros(len(coverage.known))
-        for script, ramp in self.ramps.items():
+        for script, (n, begins, full) in self.ramps.items():
             rows = coverage.script == script
-            trust[rows] = np.interp(coverage.known[rows], ramp, (0, 1))
+            trust[rows] = np.interp(coverage.known[rows, n - 1], (begins, full), (0, 1))
         return trust
+
+
+def _ramp(own: Floats, backwards: Floats) -> Ramp:
+    """A text read backwards stands in for a foreign language with the same letters.
+
+    The ramp takes the n that best tells the two apart. It lies where the least familiar of the
+    own texts do, but neither among the foreign ones nor far above them.
+    """
+    column = int((own - backwards).mean(axis=0).argmax())
+    rare, unusual, usual = np.quantile(own[:, column], [0.015, 0.04, 0.5])
+    foreign = min(np.median(backwards[:, column]), 0.9 * usual)
+    span = usual - foreign
+    begins = np.clip(rare, foreign, foreign + 0.5 * span)
+    full = np.clip(unusual, begins + 0.1 * span, foreign + 0.7 * span)
+    return Ramp(column + 1, float(begins), float(full))
 
 
 def main_scripts(grams: Grams) -> NDArray[np.str_]:

@@ -41,7 +41,7 @@ class Counts(NamedTuple):
     grams: Indices
     counts: Indices
     known: Floats
-    """The share of each text's n-grams that are in the vocabulary."""
+    """For each text and each n, the share of its n-grams that are in the vocabulary."""
 
 
 def blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -105,7 +105,7 @@ class Vocabulary:
             np.zeros(texts + 1, np.int64),
             np.empty(grams.keys.size, np.int32),
             np.empty(grams.keys.size, np.int32),
-            np.zeros(texts),
+            np.zeros((texts, LONGEST_GRAM)),
         )
         shift = np.uint64(65 - (len(self.directory) - 1).bit_length())
         _count(grams, self.keys, self.directory, shift, np.zeros(len(self), np.int32), found)
@@ -160,11 +160,8 @@ def _count(
     used = 0
     for text in range(len(grams.starts) - 1):
         first, end = grams.starts[text], grams.starts[text + 1]
-        known = total = 0
         for position in range(first, end):
-            longest = min(LONGEST_GRAM, end - position)
-            total += longest
-            for n in range(longest):
+            for n in range(min(LONGEST_GRAM, end - position)):
                 key = grams.keys[position, n]
                 slot = np.int64(key >> shift)
                 gram = directory[slot]
@@ -172,7 +169,7 @@ def _count(
                     gram += 1
                 if gram == directory[slot + 1]:
                     break  # Nor is any longer n-gram that starts with this one known.
-                known += 1
+                found.known[text, n] += 1
                 if last[gram] > found.starts[text]:
                     found.counts[last[gram] - 1] += 1
                 else:
@@ -180,4 +177,8 @@ def _count(
                     used += 1
                     last[gram] = used
         found.starts[text + 1] = used
-        found.known[text] = known / max(total, 1)
+        for n in range(LONGEST_GRAM):
+            if n < end - first:
+                found.known[text, n] /= end - first - n
+            elif n:  # The text is shorter than n, and is known as well as its whole is.
+                found.known[text, n] = found.known[text, n - 1]

@@ -14,8 +14,8 @@ from scipy.sparse import csr_array
 
 from engine.arrays import Bytes, Floats
 from engine.belief.masses import Masses
-from engine.text.familiarity import Coverage, Familiarity, main_scripts
-from engine.text.grams import Counts, Vocabulary, blocks, hash_grams
+from engine.text.familiarity import Coverage, Familiarity, Ramp, main_scripts
+from engine.text.grams import LONGEST_GRAM, Counts, Vocabulary, blocks, hash_grams
 
 FORMAT_VERSION = 1
 RELIABILITY = 0.99
@@ -69,7 +69,7 @@ def label_masses(scores: Floats, trust: Floats) -> Floats:
 class _Header(msgspec.Struct):
     version: int
     classes: tuple[str, ...]
-    ramps: dict[str, tuple[float, float]]
+    ramps: dict[str, Ramp]
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +134,7 @@ class TextModel:
             and weights.shape == (len(keys), len(labels)) == (keys.size, labels.size)
             and all(np.isfinite(array).all() for array in (rarity, weights, bias))
             and (rarity > 0).all()
+            and all(0 < ramp.n <= LONGEST_GRAM for ramp in header.ramps.values())
             and (keys[1:] > keys[:-1]).all()
             and 0 < labels.min() <= labels.max() < 1 << len(header.classes)
         )

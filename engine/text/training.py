@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,12 +10,14 @@ from scipy.sparse import vstack
 from scipy.special import log_softmax
 from sklearn.svm import LinearSVC
 
-from engine.arrays import Bytes, Floats, Ints
+from engine.arrays import Bools, Bytes, Floats, Ints
 from engine.text.familiarity import Coverage, Familiarity
-from engine.text.grams import MAX_CHARACTERS, Vocabulary, blocks, hash_grams
+from engine.text.grams import LONGEST_GRAM, MAX_CHARACTERS, Vocabulary, blocks, hash_grams
 from engine.text.model import Scorer, TextModel, label_masses, tf_idf
 
 FOLDS = 5
+COSTS = (0.1, 1.0)
+"""What a misplaced text may cost the machine. Noisy labels call for the lower."""
 FEWEST_EXAMPLES = 2
 """Of each label: one to learn from while the other is held out."""
 
@@ -28,6 +31,27 @@ class Training:
     """Each text's mass on each label, from a model and a calibration that never saw the text."""
 
 
+class _Calibration(NamedTuple):
+    cost: int
+    """A position in ``COSTS``."""
+    slope: float
+    shift: Floats
+    familiarity: Familiarity
+
+
+class _Unseen(NamedTuple):
+    """Every text as a scorer finds it that was trained without it."""
+
+    scores: list[Floats]
+    """For each of ``COSTS``."""
+    coverage: Coverage
+    backwards: Floats
+
+    def masses(self, calibration: _Calibration) -> Floats:
+        cost, slope, shift, familiarity = calibration
+        return label_masses(slope * self.scores[cost] + shift, familiarity.trust(self.coverage))
+
+
 def train(
     texts: Sequence[str],
     labels: Bytes,
@@ -38,8 +62,8 @@ def train(
 ) -> Training:
     """Learn from distinct texts, each labelled with a set of ``classes`` as a bit mask.
 
-    A linear support vector machine scores character n-grams. Cross-validated scores then fit the
-    step to probabilities (Platt 1999) and the bar for a familiar text.
+    A linear support vector machine scores character n-grams. Cross-validation chooses its cost, and
+    fits the step to probabilities (Platt 1999) and the bar for a familiar text.
 
     >>> spam = [f"win {prize} now" for prize in ("cash", "a car", "gold", "a trip", "big")]
     >>> ham = [f"see you at {place}" for place in ("home", "work", "six", "lunch", "school")]
@@ -52,32 +76,40 @@ def train(
     if len(sets) < 2 or examples.min() < FEWEST_EXAMPLES:
         raise ValueError(f"training needs two labels or more, with {FEWEST_EXAMPLES} texts of each")
     folds = _deal(truth, seed)
-    scores = np.empty((len(texts), len(sets)))
-    coverage = Coverage(np.empty(len(texts), object), np.empty(len(texts)))
-    backwards = np.empty(len(texts))
-    for fold in np.unique(folds).tolist():
-        progress(fold, FOLDS + 1)
-        seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        scorer = _fit_scorer([texts[row] for row in seen], truth[seen], seed)
-        held = [texts[row][:MAX_CHARACTERS] for row in unseen]
-        scores[unseen], (coverage.script[unseen], coverage.known[unseen]) = scorer.score(held)
-        backwards[unseen] = scorer.score([text[::-1] for text in held])[1].known
-
-    def calibrate(rows: Ints) -> tuple[float, Floats, Familiarity]:
-        covered = Coverage(coverage.script[rows], coverage.known[rows])
-        return *_fit_softmax(scores[rows], truth[rows]), Familiarity.fit(covered, backwards[rows])
-
-    held_out = np.empty_like(scores)
-    for fold in np.unique(folds).tolist():
-        slope, shift, familiarity = calibrate(np.flatnonzero(folds != fold))
-        masses = label_masses(slope * scores + shift, familiarity.trust(coverage))
+    unseen = _cross_validate(texts, truth, folds, seed, progress)
+    held_out = np.empty((len(texts), len(sets)))
+    for fold in np.unique(folds):
+        masses = unseen.masses(_calibrate(unseen, truth, folds != fold))
         held_out[folds == fold] = masses[folds == fold]
 
     progress(FOLDS, FOLDS + 1)
-    slope, shift, familiarity = calibrate(np.arange(len(texts)))
-    scorer = _fit_scorer(texts, truth, seed)
+    cost, slope, shift, familiarity = _calibrate(unseen, truth, np.ones(len(texts), np.bool_))
+    scorer = _fit_scorer(texts, truth, [COSTS[cost]], seed)
     scorer = replace(scorer, weights=slope * scorer.weights, bias=slope * scorer.bias + shift)
     return Training(TextModel(tuple(classes), sets, scorer, familiarity), truth, held_out)
+
+
+def _cross_validate(
+    texts: Sequence[str], truth: Ints, folds: Ints, seed: int, progress: Callable[[int, int], None]
+) -> _Unseen:
+    scores = np.empty((len(texts), len(COSTS) * (truth.max() + 1)))
+    scripts = np.empty(len(texts), object)
+    known, backwards = np.empty((2, len(texts), LONGEST_GRAM))
+    for fold in np.unique(folds).tolist():
+        progress(fold, FOLDS + 1)
+        seen, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        scorer = _fit_scorer([texts[row] for row in seen], truth[seen], COSTS, seed)
+        held = [texts[row][:MAX_CHARACTERS] for row in rows]
+        scores[rows], (scripts[rows], known[rows]) = scorer.score(held)
+        backwards[rows] = scorer.score([text[::-1] for text in held])[1].known
+    return _Unseen(np.hsplit(scores, len(COSTS)), Coverage(scripts, known), backwards)
+
+
+def _calibrate(unseen: _Unseen, truth: Ints, rows: Bools) -> _Calibration:
+    fits = [_fit_softmax(scores[rows], truth[rows]) for scores in unseen.scores]
+    cost = int(np.argmin([loss for loss, _, _ in fits]))
+    coverage = Coverage(unseen.coverage.script[rows], unseen.coverage.known[rows])
+    return _Calibration(cost, *fits[cost][1:], Familiarity.fit(coverage, unseen.backwards[rows]))
 
 
 def _deal(truth: Ints, seed: int) -> Ints:
@@ -88,22 +120,24 @@ def _deal(truth: Ints, seed: int) -> Ints:
     return folds
 
 
-def _fit_scorer(texts: Sequence[str], truth: Ints, seed: int) -> Scorer:
+def _fit_scorer(texts: Sequence[str], truth: Ints, costs: Sequence[float], seed: int) -> Scorer:
+    """One machine for each cost, their scores side by side."""
     vocabulary = Vocabulary.from_texts(texts)
     counts = [vocabulary.count(hash_grams(block)) for block in blocks(texts)]
     holders = np.bincount(np.concatenate([part.grams for part in counts]))
     rarity = 1 + np.log((1 + len(texts)) / (1 + holders))
     features = vstack([tf_idf(part, rarity) for part in counts], format="csr")
-    machine = LinearSVC(class_weight="balanced", dual=True, tol=1e-2, random_state=seed)
-    machine.fit(features, truth)
-    weights, bias = machine.coef_.T, machine.intercept_
-    if len(bias) == 1:
-        weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
-    return Scorer(vocabulary, rarity, np.ascontiguousarray(weights), bias)
+    planes = []
+    for cost in costs:
+        machine = LinearSVC(C=cost, class_weight="balanced", dual=True, tol=1e-2, random_state=seed)
+        plane = np.vstack([machine.fit(features, truth).coef_.T, machine.intercept_])
+        planes += [-plane, plane] if plane.shape[1] == 1 else [plane]
+    weights = np.ascontiguousarray(np.hstack(planes))
+    return Scorer(vocabulary, rarity, weights[:-1], weights[-1])
 
 
-def _fit_softmax(scores: Floats, truth: Ints) -> tuple[float, Floats]:
-    """The slope and shifts under which softmax(slope · scores + shifts) fits the truth best.
+def _fit_softmax(scores: Floats, truth: Ints) -> tuple[float, float, Floats]:
+    """The least cross-entropy of softmax(slope · scores + shifts), with its slope and shifts.
 
     Platt's softened targets keep a few separable texts from yielding certainty.
     """
@@ -119,5 +153,5 @@ def _fit_softmax(scores: Floats, truth: Ints) -> tuple[float, Floats]:
         return -(targets * logs).sum() / texts, gradient
 
     bounds = [(0, None)] + [(None, None)] * labels
-    best = minimize(loss, np.append(1.0, np.zeros(labels)), jac=True, bounds=bounds).x
-    return float(best[0]), best[1:]
+    best = minimize(loss, np.append(1.0, np.zeros(labels)), jac=True, bounds=bounds)
+    return float(best.fun), float(best.x[0]), best.x[1:]
