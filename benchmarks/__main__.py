@@ -20,6 +20,7 @@ NAMES = (
     "soak",
     "window",
     "text",
+    "api",
 )
 
 

@@ -1,4 +1,6 @@
-"""Names for the array types that the engine passes around."""
+"""The array types that the engine passes around."""
+
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,3 +10,14 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]
 Ints = NDArray[np.int64]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def with_room(array: Array, rows: int) -> Array:
+    """The array, or a longer copy of it, so that appending costs constant time on average."""
+    if rows <= len(array):
+        return array
+    longer = np.empty_like(array, shape=(max(rows, len(array) * 3 // 2), *array.shape[1:]))
+    longer[: len(array)] = array
+    return longer

@@ -6,7 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import Bytes, Floats, Ints
+from engine.arrays import Bytes, Floats, Ints, with_room
+from engine.belief.frame import MAX_CLASSES, Frame
+from engine.belief.mass import Mass
+
+Sparse = tuple[Ints, Bytes, Floats]
+"""``Masses`` as kernels take them: starts, sets and values."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,11 +21,30 @@ class Masses:
     Row ``i`` gives ``values[k]`` to the focal set ``sets[k]`` for ``k`` from ``starts[i]`` to
     ``starts[i + 1]``. A set is a bit mask over the frame's classes. What a row lacks to 1 is on
     the whole frame, so an empty row is total ignorance.
+
+    >>> frame = Frame(["spam", "ham"])
+    >>> Masses.of([Mass(frame), Mass(frame, {"ham": 0.8})]).row(frame, 1)
+    Mass({'ham': 0.8, '*': 0.2})
     """
 
     starts: Ints
     sets: Bytes
     values: Floats
+
+    @classmethod
+    def of(cls, masses: Sequence[Mass]) -> Self:
+        if any(len(mass.frame) > MAX_CLASSES for mass in masses):
+            raise ValueError(f"a column of masses takes frames of up to {MAX_CLASSES} classes")
+        return cls.from_counts(
+            np.array([len(mass.focal) for mass in masses], np.int64),
+            np.array([mask for mass in masses for mask in mass.focal], np.uint8),
+            np.array([value for mass in masses for value in mass.focal.values()], np.float64),
+        )
+
+    @classmethod
+    def blank(cls, rows: int, entries: int) -> Self:
+        """Room for a kernel to write into. ``trimmed`` then cuts off what it did not use."""
+        return cls(np.zeros(rows + 1, np.int64), np.empty(entries, np.uint8), np.empty(entries))
 
     @classmethod
     def from_counts(cls, counts: Ints, sets: Bytes, values: Floats) -> Self:
@@ -30,7 +54,7 @@ class Masses:
 
     @classmethod
     def vacuous(cls, rows: int) -> Self:
-        return cls(np.zeros(rows + 1, np.int64), np.empty(0, np.uint8), np.empty(0))
+        return cls.blank(rows, 0)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -47,6 +71,27 @@ class Masses:
     def counts(self) -> Ints:
         """The number of focal sets that each row lists."""
         return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def arrays(self) -> Sparse:
+        return self.starts, self.sets, self.values
+
+    def trimmed(self) -> Self:
+        return type(self)(self.starts, self.sets[: self.starts[-1]], self.values[: self.starts[-1]])
+
+    def written_from(self, row: int, more: Self) -> Self:
+        """With ``more`` from this row on. The arrays are reused, and grow with room to spare."""
+        first, last = self.starts[row], self.starts[row] + len(more.sets)
+        starts = with_room(self.starts, row + len(more.starts))
+        sets, values = with_room(self.sets, last), with_room(self.values, last)
+        starts[row : row + len(more.starts)] = more.starts + first
+        sets[first:last], values[first:last] = more.sets, more.values
+        return type(self)(starts, sets, values)
+
+    def row(self, frame: Frame, row: int) -> Mass:
+        entries = slice(self.starts[row], self.starts[row + 1])
+        pairs = zip(self.sets[entries].tolist(), self.values[entries].tolist(), strict=True)
+        return Mass.from_masks(frame, pairs)
 
     def take(self, rows: Ints) -> Self:
         first = self.starts[rows]

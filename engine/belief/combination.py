@@ -1,0 +1,104 @@
+"""Discounting and combining whole columns of masses, row by row."""
+
+import numpy as np
+
+from engine.arrays import Bytes, Floats
+from engine.belief.frame import MAX_CLASSES, Frame
+from engine.belief.mass import NEGLIGIBLE
+from engine.belief.masses import Masses, Sparse
+from engine.compiled import kernel
+
+LEAST_DOUBT = 1e-6
+"""The least mass on the whole frame. One source that is certain must not veto all the others."""
+
+_SETS = np.arange(1 << MAX_CLASSES).astype(np.uint8)
+_INTERSECTIONS = _SETS[:, None] & _SETS
+
+
+def discount(frame: Frame, masses: Masses, reliability: float = 1.0) -> Masses:
+    """Discount each row by a reliability, and further if ``*`` would hold under ``LEAST_DOUBT``.
+
+    >>> from engine.belief import Mass
+    >>> frame = Frame(["spam", "ham"])
+    >>> discount(frame, Masses.of([Mass(frame, {"spam": 1})])).row(frame, 0)
+    Mass({'spam': 0.999999, '*': 1e-06})
+    """
+    out = Masses.blank(len(masses), len(masses.sets) + len(masses))
+    _discount(masses.arrays, frame.whole, float(reliability), out.arrays)
+    return out.trimmed()
+
+
+def conjoin(frame: Frame, first: Masses, second: Masses) -> Masses:
+    """The conjunctive rule, row by row."""
+    size = frame.whole + 1
+    return combine(first, second, np.ascontiguousarray(_INTERSECTIONS[:size, :size]))
+
+
+def combine(first: Masses, second: Masses, images: Bytes) -> Masses:
+    """Row by row, give m₁(A)·m₂(B) to the set ``images[A, B]``.
+
+    The table has a row and a column for every subset of the two frames, so its last cell is the
+    image of total ignorance: the whole frame of the result.
+    """
+    if len(first) != len(second):
+        raise ValueError(f"cannot combine {len(first)} masses with {len(second)}")
+    most = np.minimum((first.counts + 1) * (second.counts + 1), int(images[-1, -1]) + 1)
+    out = Masses.blank(len(first), int(most.sum()))
+    _combine(first.arrays, second.arrays, images, np.zeros(len(_SETS)), out.arrays)
+    return out.trimmed()
+
+
+@kernel
+def _discount(masses: Sparse, whole: int, reliability: float, out: Sparse) -> None:
+    starts, sets, values = masses
+    out_starts, out_sets, out_values = out
+    end = 0
+    for row in range(len(starts) - 1):
+        committed = 0.0
+        for k in range(starts[row], starts[row + 1]):
+            if sets[k] != whole:
+                committed += values[k]
+        share, doubt = reliability, 1 - reliability * committed
+        if doubt < LEAST_DOUBT:
+            share, doubt = (1 - LEAST_DOUBT) / committed, LEAST_DOUBT
+        for k in range(starts[row], starts[row + 1]):
+            if sets[k] != whole and values[k] > 0:
+                out_sets[end], out_values[end] = sets[k], share * values[k]
+                end += 1
+        if starts[row] < starts[row + 1]:
+            out_sets[end], out_values[end] = whole, doubt
+            end += 1
+        out_starts[row + 1] = end
+
+
+@kernel
+def _combine(first: Sparse, second: Sparse, images: Bytes, sums: Floats, out: Sparse) -> None:
+    a_starts, a_sets, a_values = first
+    b_starts, b_sets, b_values = second
+    out_starts, out_sets, out_values = out
+    end = 0
+    for row in range(len(a_starts) - 1):
+        a_end, b_end = a_starts[row + 1], b_starts[row + 1]
+        if a_starts[row] < a_end or b_starts[row] < b_end:
+            # One step past a row's last entry stands what it lacks to 1, on the whole frame.
+            a_rest = 1.0
+            for i in range(a_starts[row], a_end + 1):
+                a, x = (a_sets[i], a_values[i]) if i < a_end else (images.shape[0] - 1, a_rest)
+                if i == a_end and x <= NEGLIGIBLE:
+                    break
+                a_rest -= x
+                b_rest = 1.0
+                for j in range(b_starts[row], b_end + 1):
+                    b, y = (b_sets[j], b_values[j]) if j < b_end else (images.shape[1] - 1, b_rest)
+                    if j == b_end and y <= NEGLIGIBLE:
+                        break
+                    b_rest -= y
+                    image = images[a, b]
+                    if sums[image] == 0 and x * y > 0:
+                        out_sets[end] = image
+                        end += 1
+                    sums[image] += x * y
+        for k in range(out_starts[row], end):
+            out_values[k] = sums[out_sets[k]]
+            sums[out_sets[k]] = 0
+        out_starts[row + 1] = end

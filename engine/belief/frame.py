@@ -1,0 +1,79 @@
+"""Frames of discernment, whose subsets are bit masks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+WHOLE = "*"
+EMPTY = "∅"
+MAX_CLASSES = 8
+"""The batch kernels hold a focal set in one byte. ``Mass`` itself has no such limit."""
+
+
+def _spelling(name: str) -> str:
+    return "".join(name.split()).casefold()
+
+
+@dataclass(frozen=True, slots=True, init=False, repr=False)
+class Frame:
+    """The classes of which exactly one is true.
+
+    ``|`` joins classes, ``*`` is all of them, and neither case nor spaces matter.
+
+    >>> messages = Frame(["PC", "PNC", "IC", "INC"])
+    >>> messages.mask("ic | pc")
+    5
+    >>> messages.name(5)
+    'PC|IC'
+    """
+
+    classes: tuple[str, ...]
+    factors: tuple["Frame", ...]
+    """The two frames of which this is the product, if it is one."""
+
+    def __init__(self, classes: Iterable[str], factors: tuple["Frame", ...] = ()) -> None:
+        object.__setattr__(self, "classes", tuple(classes))
+        object.__setattr__(self, "factors", factors)
+        spellings = [_spelling(name) for name in self.classes]
+        if not spellings:
+            raise ValueError("a frame needs at least one class")
+        for name, spelling in zip(self.classes, spellings, strict=True):
+            if spelling in ("", WHOLE, EMPTY) or "|" in spelling:
+                raise ValueError(f"{name!r} cannot name a class: '|', '*' and '∅' have a meaning")
+            if spellings.count(spelling) > 1:
+                raise ValueError(f"{name!r} stands twice in a frame, ignoring case and spaces")
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def __repr__(self) -> str:
+        return f"Frame({list(self.classes)})"
+
+    def __mul__(self, other: "Frame") -> "Frame":
+        """The product frame. The pair of classes ``i`` and ``j`` is class ``i·len(other) + j``."""
+        pairs = (f"({a}, {b})" for a, b in product(self.classes, other.classes))
+        return Frame(pairs, (self, other))
+
+    @property
+    def whole(self) -> int:
+        return (1 << len(self.classes)) - 1
+
+    def mask(self, focal_set: str) -> int:
+        """The bit mask of a set such as ``"PC|IC"``."""
+        masks = {_spelling(name): 1 << bit for bit, name in enumerate(self.classes)}
+        masks |= {WHOLE: self.whole, EMPTY: 0}
+        mask = 0
+        for name in focal_set.split("|"):
+            if (spelling := _spelling(name)) not in masks:
+                raise ValueError(f"{name[:40]!r} is not one of {', '.join(self.classes)} or *")
+            mask |= masks[spelling]
+        return mask
+
+    def members(self, mask: int) -> Iterator[int]:
+        """The positions of the classes in a set."""
+        return (bit for bit in range(len(self.classes)) if mask >> bit & 1)
+
+    def name(self, mask: int) -> str:
+        if mask == self.whole:
+            return WHOLE
+        return "|".join(self.classes[bit] for bit in self.members(mask)) or EMPTY

@@ -1,0 +1,255 @@
+"""The kernels of ``Window``: for each key, its messages' weights, summed over any span of time.
+
+Everything lives in one array of integers, the heap. A key's messages start as a linked list of
+cells. A list that grows long splits under a fork, by the highest bit in which its times differ,
+and the fork keeps the sum of all that is below it. That makes a binary trie whose depth does not
+depend on the order of arrival, so a flooded receiver or a shuffled stream costs little more than
+a quiet one.
+
+A reference is ``address << 16 | length`` for a list, and ``-address`` for a fork.
+"""
+
+import math
+from typing import NamedTuple
+
+from engine.arrays import Floats, Ints
+from engine.belief.masses import Sparse
+from engine.belief.weights import SET_BITS, UNIT, Weights
+from engine.compiled import kernel, step
+
+# A cell: its time, ``next cell << 16 | number of entries``, then its entries.
+CELL_WORDS = 2
+# A fork: these five words, then its sums.
+_EARLIEST, _LATEST, _BIT, _CHILDREN, _SUMS = 0, 1, 2, 3, 5
+_ONE_TIME = -1
+"""The bit of a fork whose messages all have the same time. Its list is never split or read."""
+MAX_DEPTH = 64
+FIRST_ADDRESS = 2
+"""Word 0 holds the heap's end, and word 1 the root that is being worked on."""
+_END, _ROOT = 0, 1
+_LENGTH = 0xFFFF
+_SET = (1 << SET_BITS) - 1
+
+# Sums have two words a set, so that no number of messages overflows them: for the set A,
+# ``sums[2A]`` adds up the weights' high bits and ``sums[2A + 1]`` their low bits. The empty set
+# has no weight, so ``sums[0]`` counts the messages.
+_LOW_BITS = 28
+_LOW = (1 << _LOW_BITS) - 1
+_NO_TRACE = -37.0
+"""A commonality whose logarithm is this far below the largest is lost in a float's rounding."""
+_NO_MASS = 1e-14
+
+
+class Scratch(NamedTuple):
+    sums: Ints
+    stack: Ints
+    commonalities: Floats
+
+
+@step
+def _add_cell(heap: Ints, cell: int, sums: Ints, at: int) -> None:
+    sums[at] += 1
+    for k in range(cell + CELL_WORDS, cell + CELL_WORDS + (heap[cell + 1] & _LENGTH)):
+        word, weight = at + 2 * (heap[k] & _SET), heap[k] >> SET_BITS
+        sums[word] += weight >> _LOW_BITS
+        sums[word + 1] += weight & _LOW
+
+
+@step
+def _push(heap: Ints, slot: int, cell: int) -> int:
+    """Put a cell at the head of the list in a slot, and give the list's length."""
+    length = min((heap[slot] & _LENGTH) + 1, _LENGTH)
+    heap[cell + 1] = heap[slot] & ~_LENGTH | heap[cell + 1] & _LENGTH
+    heap[slot] = cell << 16 | length
+    return int(length)
+
+
+@step
+def _new_fork(heap: Ints, slot: int, earliest: int, latest: int, width: int) -> int:
+    fork = int(heap[_END])
+    heap[_END] += _SUMS + width
+    for word in range(fork, heap[_END]):
+        heap[word] = 0
+    bit = _ONE_TIME
+    while (earliest ^ latest) >> (bit + 1):
+        bit += 1
+    heap[fork + _EARLIEST], heap[fork + _LATEST], heap[fork + _BIT] = earliest, latest, bit
+    heap[slot] = -fork
+    return fork
+
+
+@step
+def _child(heap: Ints, fork: int, time: int) -> int:
+    bit = heap[fork + _BIT]
+    return int(fork + _CHILDREN + (0 if bit == _ONE_TIME else time >> bit & 1))
+
+
+@step
+def _split(heap: Ints, slot: int, width: int) -> None:
+    head = cell = heap[slot] >> 16
+    earliest = latest = heap[cell]
+    while cell:
+        earliest, latest = min(earliest, heap[cell]), max(latest, heap[cell])
+        cell = heap[cell + 1] >> 16
+    fork = _new_fork(heap, slot, earliest, latest, width)
+    while head:
+        cell, head = head, heap[head + 1] >> 16
+        _add_cell(heap, cell, heap, fork + _SUMS)
+        _push(heap, _child(heap, fork, heap[cell]), cell)
+
+
+@step
+def _insert(heap: Ints, cell: int, width: int, longest: int) -> None:
+    slot, time, divisible = _ROOT, heap[cell], True
+    while heap[slot] < 0:
+        fork = -heap[slot]
+        earliest, latest = min(time, heap[fork + _EARLIEST]), max(time, heap[fork + _LATEST])
+        if (earliest ^ latest) >> (heap[fork + _BIT] + 1):
+            # The time differs from this fork's in a higher bit, so a new fork goes above it.
+            below, fork = fork, _new_fork(heap, slot, earliest, latest, width)
+            heap[_child(heap, fork, heap[below + _EARLIEST])] = -below
+            for word in range(_SUMS, _SUMS + width):
+                heap[fork + word] = heap[below + word]
+        heap[fork + _EARLIEST], heap[fork + _LATEST] = earliest, latest
+        _add_cell(heap, cell, heap, fork + _SUMS)
+        slot, divisible = _child(heap, fork, time), heap[fork + _BIT] != _ONE_TIME
+    if _push(heap, slot, cell) > longest and divisible:
+        _split(heap, slot, width)
+
+
+@step
+def _sum_between(heap: Ints, after: int, until: int, sums: Ints, stack: Ints) -> None:
+    for word in range(len(sums)):
+        sums[word] = 0
+    stack[0], depth = heap[_ROOT], 1
+    while depth:
+        depth -= 1
+        if stack[depth] >= 0:
+            cell = stack[depth] >> 16
+            while cell:
+                if after < heap[cell] <= until:
+                    _add_cell(heap, cell, sums, 0)
+                cell = heap[cell + 1] >> 16
+            continue
+        fork = -stack[depth]
+        if after < heap[fork + _EARLIEST] and heap[fork + _LATEST] <= until:
+            for word in range(len(sums)):
+                sums[word] += heap[fork + _SUMS + word]
+        elif after < heap[fork + _LATEST] and heap[fork + _EARLIEST] <= until:
+            stack[depth], stack[depth + 1] = heap[fork + _CHILDREN], heap[fork + _CHILDREN + 1]
+            depth += 2
+
+
+@step
+def _logarithm(sums: Ints, subset: int, minus: int) -> float:
+    """ln q(subset) − ln q(minus), subtracted before any digit is lost."""
+    high, low = sums[2 * subset] - sums[2 * minus], sums[2 * subset + 1] - sums[2 * minus + 1]
+    return float((high * float(1 << _LOW_BITS) + low) / UNIT)
+
+
+@step
+def _to_mass(sums: Ints, q: Floats, out: Sparse, row: int) -> float:
+    """Write the normalised mass that summed weights stand for, and give its conflict."""
+    starts, sets, values = out
+    # 1. Sum the weights over supersets, which gives ln q.
+    bit = 1
+    while bit < len(q):
+        subset = bit
+        while subset < len(q):
+            sums[2 * (subset - bit)] += sums[2 * subset]
+            sums[2 * (subset - bit) + 1] += sums[2 * subset + 1]
+            subset = (subset + 1) | bit
+        bit *= 2
+    sums[0] = sums[1] = 0
+    # 2. Divide by the largest commonality, a single class's, so that nothing underflows.
+    top = bit = 1
+    while bit < len(q):
+        top = bit if _logarithm(sums, bit, top) > 0 else top
+        bit *= 2
+    for subset in range(1, len(q)):
+        logarithm = _logarithm(sums, subset, top)
+        q[subset] = math.exp(logarithm) if logarithm > _NO_TRACE else 0.0
+    # 3. Invert the sums over supersets, which gives the masses.
+    bit = 1
+    while bit < len(q):
+        subset = bit
+        while subset < len(q):
+            q[subset - bit] -= q[subset]
+            subset = (subset + 1) | bit
+        bit *= 2
+    agreed, end = 0.0, starts[row]
+    for subset in range(1, len(q)):
+        sets[end], values[end] = subset, q[subset]
+        agreed += q[subset] if q[subset] > _NO_MASS else 0.0
+        end += q[subset] > _NO_MASS
+    for k in range(starts[row], end):
+        values[k] /= agreed
+    starts[row + 1] = end
+    return max(0.0, 1 - agreed * math.exp(_logarithm(sums, top, 0)))
+
+
+@kernel
+def add(
+    heap: Ints,
+    roots: Ints,
+    rows: tuple[Ints, Ints, Weights],
+    first: int,
+    span: int,
+    scratch: Scratch,
+    out: tuple[Sparse, Floats, Ints],
+) -> int:
+    """Add rows from ``first`` on and, given a span, fuse each with its key's messages in it.
+
+    Stops when the heap is full, and gives the first row that it did not add.
+    """
+    slots, times, (starts, entries) = rows
+    masses, conflicts, counts = out
+    width = len(scratch.sums)
+    longest = max(24, width // 4)
+    for row in range(first, len(slots)):
+        cell, length = heap[_END], starts[row + 1] - starts[row]
+        if cell + CELL_WORDS + length + 2 * (_SUMS + width) > len(heap):
+            return row
+        heap[_END] += CELL_WORDS + length
+        heap[cell], heap[cell + 1] = times[row], length
+        for k in range(length):
+            heap[cell + CELL_WORDS + k] = entries[starts[row] + k]
+        # A key with no root yet has the value -1, which is no fork's reference.
+        heap[_ROOT] = 0 if roots[slots[row]] == -1 else roots[slots[row]]
+        _insert(heap, cell, width, longest)
+        roots[slots[row]] = heap[_ROOT]
+        if span:
+            _sum_between(heap, times[row] - span, times[row], scratch.sums, scratch.stack)
+            counts[row] = scratch.sums[0]
+            conflicts[row] = _to_mass(scratch.sums, scratch.commonalities, masses, row)
+    return len(slots)
+
+
+@kernel
+def list_cells(heap: Ints, roots: Ints, stack: Ints, owners: Ints, cells: Ints) -> None:
+    """The address of every cell and the position of its root, key by key."""
+    row = 0
+    for owner in range(len(roots)):
+        stack[0], depth = roots[owner], 1
+        while depth:
+            depth -= 1
+            if stack[depth] < 0:
+                children = _CHILDREN - stack[depth]
+                stack[depth], stack[depth + 1] = heap[children + 1], heap[children]
+                depth += 2
+                continue
+            cell = stack[depth] >> 16
+            while cell:
+                owners[row], cells[row] = owner, cell
+                row += 1
+                cell = heap[cell + 1] >> 16
+
+
+@kernel
+def read_cells(heap: Ints, cells: Ints, out: Weights) -> None:
+    starts, entries = out
+    for row in range(len(cells)):
+        length = heap[cells[row] + 1] & _LENGTH
+        for k in range(length):
+            entries[starts[row] + k] = heap[cells[row] + CELL_WORDS + k]
+        starts[row + 1] = starts[row] + length

@@ -1,0 +1,92 @@
+"""A hash table from 64-bit keys to 64-bit values, asked a batch at a time."""
+
+import numpy as np
+
+from engine.arrays import Ints
+from engine.compiled import kernel, step
+
+ABSENT = -1
+"""The value of a key that has none yet."""
+
+_FREE = np.iinfo(np.int64).min
+_MAX_LOAD = 0.75
+_GROWTH = 1.5
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+class KeyTable:
+    """Open addressing in one array, at 21 to 32 bytes a key.
+
+    >>> table = KeyTable()
+    >>> slots = table.place(np.array([7, 9, 7]))
+    >>> table.values[slots] = [70, 90, 71]
+    >>> table.find(np.array([9, 7, 8])).tolist()
+    [90, 71, -1]
+    """
+
+    def __init__(self) -> None:
+        self._cells = np.full((8, 2), _FREE)
+        self._size = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def nbytes(self) -> int:
+        return self._cells.nbytes
+
+    @property
+    def values(self) -> Ints:
+        """The value in each slot, to be read and written in place."""
+        return self._cells[:, 1]
+
+    def items(self) -> tuple[Ints, Ints]:
+        """Every key and its value, in no particular order."""
+        used = self.values != _FREE
+        return self._cells[:, 0][used], self.values[used]
+
+    def find(self, keys: Ints) -> Ints:
+        """The value of each key, or ``ABSENT``."""
+        values = np.empty(len(keys), np.int64)
+        _probe(self._cells, keys, False, values)
+        return values
+
+    def place(self, keys: Ints) -> Ints:
+        """The slot of each key, valid until the next call. A new key's value is ``ABSENT``."""
+        if (needed := self._size + len(keys)) > _MAX_LOAD * len(self._cells):
+            old_keys, old_values = self.items()
+            self._cells = np.full((int(needed * _GROWTH / _MAX_LOAD), 2), _FREE)
+            self._size = 0
+            slots = self.place(old_keys)
+            self.values[slots] = old_values
+        slots = np.empty(len(keys), np.int64)
+        self._size += _probe(self._cells, keys, True, slots)
+        return slots
+
+
+def pair(first: Ints, second: Ints | int) -> Ints:
+    """One key for each ordered pair of keys that are themselves hashes."""
+    mixed = first.view(np.uint64) * _GOLDEN
+    mixed ^= mixed >> np.uint64(29)
+    return mixed.view(np.int64) + second
+
+
+@step
+def _home(key: int, capacity: int) -> int:
+    scrambled = np.uint64(key) * _GOLDEN
+    return int(np.int64(((scrambled >> np.uint64(32)) * np.uint64(capacity)) >> np.uint64(32)))
+
+
+@kernel
+def _probe(cells: Ints, keys: Ints, placing: bool, out: Ints) -> int:
+    added = 0
+    for row in range(len(keys)):
+        slot = _home(keys[row], len(cells))
+        while cells[slot, 1] != _FREE and cells[slot, 0] != keys[row]:
+            slot = slot + 1 if slot + 1 < len(cells) else 0
+        free = cells[slot, 1] == _FREE
+        if placing and free:
+            cells[slot, 0], cells[slot, 1] = keys[row], ABSENT
+            added += 1
+        out[row] = slot if placing else ABSENT if free else cells[slot, 1]
+    return added
