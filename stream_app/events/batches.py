@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from engine.arrays import Bools, Bytes, Floats, Indices, Ints
+from engine.belief.decision import MILLION as MILLION
 from engine.belief.masses import Masses
 from stream_app.events.columns import Columns
 
 SECOND = 1_000_000
-MILLION = 1_000_000
-"""Published figures keep six decimals, and are held as whole millionths."""
 
 AttributeValue = str | float | list[float]
 """A linguistic term or a category, a number, or a trapezoid."""
@@ -25,6 +24,8 @@ class Messages(Columns):
     subject: list[str | None]
     mass: Masses
     late: Bools
+    copy: Bools
+    """Whether the row before is the same message, to another receiver."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,14 @@ class FormatError(ServiceError):
     """Stored state that this release must not read."""
 
 
+def check_format(version: int, what: str) -> None:
+    if version != FORMAT_VERSION:
+        raise FormatError(
+            f"the stored {what} has format {version}, and this release reads format "
+            f"{FORMAT_VERSION}: run the release that wrote it, or a later one"
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class Columns:
     """Rows of one kind. Each field is an array, a list or ``Masses``, all of one length."""
@@ -73,11 +81,7 @@ class Columns:
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
         version, stored = msgspec.msgpack.decode(packed)
-        if version != FORMAT_VERSION:
-            raise FormatError(
-                f"stored {cls.__name__} has format {version}, and this release reads format "
-                f"{FORMAT_VERSION}: run the release that wrote it, or a later one"
-            )
+        check_format(version, cls.__name__)
         return cls(**{name: _load(column) for name, column in stored.items()})
 
 

@@ -1,24 +1,105 @@
 """Settings of classification: frames, Γ, reliabilities, the decision and the fusion window."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
+from engine.belief import LINKS, MESSAGES, NODES, Frame, Gamma
+from engine.belief.frame import MAX_CLASSES
+from engine.belief.gamma import PAPER_TABLE
 from stream_app.settings.section import Duration, Fraction, Section
 
 
 class FrameSettings(Section):
-    nodes: tuple[str, ...] = ("Person", "Company", "Association", "Place")
-    links: tuple[str, ...] = ("Friendly", "Family", "Professional")
-    messages: tuple[str, ...] = ("PC", "PNC", "IC", "INC")
+    nodes: tuple[str, ...] = Field(NODES.classes, max_length=MAX_CLASSES)
+    """The kinds of sender, up to 8."""
+    links: tuple[str, ...] = Field(LINKS.classes, max_length=MAX_CLASSES)
+    """The kinds of link, up to 8."""
+    messages: tuple[str, ...] = Field(MESSAGES.classes, min_length=2, max_length=MAX_CLASSES)
+    """The classes of message, 2 to 8."""
+
+    @field_validator("*")
+    @classmethod
+    def _is_a_frame(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        return Frame(classes).classes
+
+
+class ReliabilitySettings(Section):
+    senders: Fraction = 1
+    """The share of a sender's mass that is believed."""
+    links: Fraction = 1
+    """The share of a link's mass that is believed."""
+    messages: Fraction = 1
+    """The share of a message's own mass that is believed."""
+
+
+class ScoreSettings(Section):
+    positive: str = "PC|IC"
+    """The classes whose probability a message's `score` is."""
+    negative: str | None = None
+    """The classes that get the rest. By default, all the others."""
+    reliability: Fraction = 0.9
+    """The share of a score that is believed."""
+
+    def sets(self, frame: Frame) -> tuple[int, int]:
+        """The focal sets for and against."""
+        positive = frame.mask(self.positive)
+        negative = frame.mask(self.negative) if self.negative else frame.whole & ~positive
+        if not positive or not negative or positive & negative:
+            raise ValueError("positive and negative must each name classes, and none in common")
+        return positive, negative
 
 
 class BeliefSettings(Section):
     frames: FrameSettings = FrameSettings()
+    gamma: dict[str, dict[str, str]] | None = None
+    """Γ, as `gamma.LINK.SENDER = "CLASS|CLASS"`, `*` where left out. By default, the paper's."""
     mapping: Literal["narrow", "paper", "image"] = "narrow"
+    """Where Γ sends a focal set of several (sender, link) pairs."""
+    reliability: ReliabilitySettings = ReliabilitySettings()
+    confidence: Fraction = 0.8
+    """The mass of a `label` that comes without a `confidence`."""
+    score: ScoreSettings = ScoreSettings()
+    decision: Literal["betp", "bel", "pl"] = "betp"
+    """Decide for the class with the greatest pignistic probability, belief or plausibility."""
     margin: Fraction = 0
+    """The least lead over the next class. Below it the decision is null."""
+    max_evidence: int = Field(20_000_000, gt=0)
+    """The most sender and link masses that a worker holds. Past it, the oldest are dropped."""
+
+    def gamma_table(self) -> Gamma:
+        return Gamma(
+            PAPER_TABLE if self.gamma is None else self.gamma,
+            self.mapping,
+            nodes=Frame(self.frames.nodes),
+            links=Frame(self.frames.links),
+            messages=Frame(self.frames.messages),
+        )
+
+    @model_validator(mode="after")
+    def _fits_the_frames(self) -> Self:
+        try:
+            frame = self.gamma_table().messages
+        except ValueError as error:
+            if self.gamma is None:
+                raise ValueError(
+                    "the paper's Γ does not fit your frames: set belief.gamma, "
+                    "to {} if senders and links should say nothing"
+                ) from None
+            raise ValueError(f"in belief.gamma.LINK.SENDER, {error}") from None
+        # The default suits the default frame alone. With another, it matters once a score comes.
+        if self.score.model_fields_set & {"positive", "negative"}:
+            try:
+                self.score.sets(frame)
+            except ValueError as error:
+                raise ValueError(f"in belief.score, {error}") from None
+        return self
 
 
 class FusionSettings(Section):
-    window: Duration = Field(86_400, gt=0)
+    window: Duration = Field(86_400, ge=0.001)
+    """How far back a message is fused with others, and a repeated id is a duplicate."""
     lateness: Duration = 86_400
+    """A message further than this behind the stream is decided alone, and marked late."""
+    max_messages: int = Field(20_000_000, gt=0)
+    """The most messages held for fusion, shared equally among the partitions."""

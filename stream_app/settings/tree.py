@@ -1,6 +1,8 @@
 """The one object that holds all settings."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from stream_app.settings.belief import BeliefSettings, FusionSettings
 from stream_app.settings.broker import BrokerSettings, TopicSettings
@@ -25,3 +27,9 @@ class Settings(Section):
     service: ServiceSettings = Field(default_factory=ServiceSettings)
     web: WebSettings = Field(default_factory=WebSettings)
     log: LogSettings = Field(default_factory=LogSettings)
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        self.web.advertising_mask(self.belief.frames.messages)
+        self.communities.worths(self.belief.frames.messages)
+        return self

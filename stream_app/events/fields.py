@@ -1,0 +1,192 @@
+"""Checks and converts the fields of a batch, a column at a time.
+
+A column in its usual form is converted whole. Any other is gone through value by value, which
+notes the reason for each bad row and leaves the rest of the batch as it is.
+"""
+
+import math
+import reprlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from types import NoneType
+from typing import Any, TypeVar
+
+import numpy as np
+from msgspec import UNSET, UnsetType
+
+from engine.arrays import Bools, Floats, Ints
+from stream_app.events.layout import Layout
+from stream_app.events.records import DeadLetter, Kind, Records
+from stream_app.events.times import microseconds, uniform_times, unix_time
+
+MAX_ID_BYTES = 512
+MAX_RECEIVERS = 10_000
+
+Value = TypeVar("Value")
+_ABSENT = {UnsetType, NoneType}
+
+
+class Fields:
+    """The decoded records of one batch, and what is wrong with each so far."""
+
+    def __init__(self, layout: Layout, records: Records) -> None:
+        self._layout, self._records = layout, records
+        self._decoded, self.problems = layout.decode(records.values)
+
+    def __len__(self) -> int:
+        return len(self._decoded)
+
+    def raw(self, name: str) -> list[Any]:
+        return self._layout.column(self._decoded, name)
+
+    def present(self, name: str) -> list[Any] | None:
+        """A column, unless no record has the field at all."""
+        column = self.raw(name)
+        return None if column.count(UNSET) == len(column) else column
+
+    def refuse(self, row: int, name: str, reason: str) -> None:
+        self.problems.setdefault(row, f"{self._layout.paths[name]} {reason}")
+
+    def each(
+        self, name: str, column: Iterable[Any], read: Callable[[Any], Value], absent: Value
+    ) -> list[Value]:
+        """Read every value that is there. ``read`` raises ValueError to refuse its row."""
+        values = []
+        for row, value in enumerate(column):
+            try:
+                values.append(absent if value is UNSET or value is None else read(value))
+            except ValueError as error:
+                self.refuse(row, name, str(error))
+                values.append(absent)
+        return values
+
+    def optional_ids(self, name: str) -> list[str | None]:
+        column = self.present(name)
+        if column is None:
+            return [None] * len(self)
+        return _uniform_ids(column) or self.each(name, column, _id, None)  # type: ignore[return-value]
+
+    def ids(self, name: str) -> list[str]:
+        column = self.raw(name)
+        return _uniform_ids(column) or self._required(name, self.each(name, column, _id, None), "")
+
+    def receivers(self) -> tuple[list[str], Ints | None]:
+        """Every receiver and, unless each record has just one, how many each has."""
+        column = self.raw("receiver")
+        if ids := _uniform_ids(column):
+            return ids, None
+        if set(map(type, column)) == {list} and set(map(len, column)) == {1}:  # noqa: SIM102
+            if ids := _uniform_ids([only for (only,) in column]):
+                return ids, None
+        lists = self._required("receiver", self.each("receiver", column, _id_list, None), [""])
+        return [id_ for ids in lists for id_ in ids], np.fromiter(map(len, lists), np.int64)
+
+    def numbers(self, name: str, column: list[Any], most: float) -> Floats:
+        """Numbers from 0 to ``most``, and NaN for a record without one."""
+        values = uniform_numbers(column)
+        if values is None:
+            values = np.array(self.each(name, column, number, math.nan), np.float64)
+        for row in np.flatnonzero((values < 0) | (values > most)).tolist():
+            self.refuse(row, name, f"must be from 0 to {most:g}, not {values[row]:g}")
+            values[row] = math.nan
+        return values
+
+    def flags(self, name: str) -> Bools:
+        return np.array(self.each(name, self.raw(name), _flag, False), np.bool_)
+
+    def times(self) -> tuple[Ints, Bools]:
+        """Each event's time, and whether it is its own or its record's."""
+        column = self.present("time")
+        if column is None:
+            return self._records.timestamps.astype(np.int64), np.zeros(len(self), np.bool_)
+        times = uniform_times(column)
+        if times is None:
+            times = np.array(self.each("time", column, _time, math.nan), np.float64)
+        dated = ~np.isnan(times)
+        return np.where(
+            dated, microseconds(np.where(dated, times, 0)), self._records.timestamps
+        ), dated
+
+    def usable(self) -> Bools:
+        usable = np.ones(len(self), np.bool_)
+        usable[list(self.problems)] = False
+        return usable
+
+    def dead_letters(self, kind: Kind) -> list[DeadLetter]:
+        return [
+            DeadLetter(reason, self._records.origin(row), self._records.values[row], kind)
+            for row, reason in sorted(self.problems.items())
+        ]
+
+    def _required(self, name: str, values: list[Value | None], blank: Value) -> list[Value]:
+        for row, value in enumerate(values):
+            if not value:
+                self.refuse(row, name, "is missing")
+        return [value or blank for value in values]
+
+
+def shown(value: object) -> str:
+    """A value as a reason quotes it: short, whatever its size."""
+    return reprlib.repr(value)
+
+
+def number(value: object) -> float:
+    if isinstance(value, int | float | str) and type(value) is not bool:
+        with suppress(ValueError, OverflowError):
+            if math.isfinite(read := float(value)):
+                return read
+    raise ValueError(f"must be a number, not {shown(value)}")
+
+
+def uniform_numbers(column: list[Any]) -> Floats | None:
+    """A column that holds JSON numbers alone, as an array."""
+    if set(map(type, column)) <= {float, int}:
+        with suppress(OverflowError):
+            return np.fromiter(column, np.float64, len(column))
+    return None
+
+
+def _uniform_ids(column: list[Any]) -> list[str] | None:
+    kinds = set(map(type, column))
+    if kinds == {int}:
+        column = list(map(str, column))
+    elif kinds != {str}:
+        return None
+    lengths = set(map(len, column))
+    # A character takes up to four bytes.
+    return column if 0 not in lengths and 4 * max(lengths) <= MAX_ID_BYTES else None
+
+
+def _id(value: object) -> str | None:
+    # Tools that hold a column of ids as floats write 7 as 7.0.
+    if type(value) is float and value.is_integer() and abs(value) <= 2**53:
+        value = int(value)
+    if type(value) not in (str, int):
+        raise ValueError(f"must be text or a whole number, not {shown(value)}")
+    text = str(value)
+    if 4 * len(text) > MAX_ID_BYTES and (size := len(text.encode())) > MAX_ID_BYTES:
+        raise ValueError(f"has {size:,} bytes, and the limit is {MAX_ID_BYTES}")
+    return text or None
+
+
+def _id_list(value: object) -> list[str]:
+    listed = value if isinstance(value, list) else [value]
+    if len(listed) > MAX_RECEIVERS:
+        raise ValueError(f"lists {len(listed):,} ids, and the limit is {MAX_RECEIVERS:,}")
+    ids = [None if type(item) in _ABSENT else _id(item) for item in listed]
+    if len(ids) > 1 and None in ids:
+        raise ValueError("lists an empty id")
+    return [id_ for id_ in dict.fromkeys(ids) if id_]
+
+
+def _flag(value: object) -> bool:
+    if value in (True, False):
+        return bool(value)
+    raise ValueError(f"must be true or false, not {shown(value)}")
+
+
+def _time(value: object) -> float:
+    try:
+        return math.nan if value == "" else unix_time(value)
+    except ValueError as error:
+        raise ValueError(f"{error}, not {shown(value)}") from None
