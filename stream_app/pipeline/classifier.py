@@ -1,0 +1,210 @@
+"""The first stage: decides each message, and fuses it with its receiver's others."""
+
+from dataclasses import dataclass, field, replace
+
+import msgspec
+import numpy as np
+
+from engine.arrays import Bools, Ints
+from engine.belief import Masses, Verdicts, Window
+from engine.belief.decision import millionths
+from engine.keys import pair
+from stream_app.events.batches import SECOND, Decisions, Messages
+from stream_app.events.columns import FORMAT_VERSION, Columns, check_format
+from stream_app.pipeline.clock import NEVER, Clock, now
+from stream_app.pipeline.duplicates import SeenIds
+from stream_app.pipeline.identity import NO_ID, hashes, partitions_of
+from stream_app.pipeline.model import BeliefModel
+from stream_app.pipeline.network import BeliefNetwork
+from stream_app.settings import Settings
+
+_SMALL = 4096
+_GROWTH = 4 / 3
+"""Expired messages are swept out each time the state has grown by this factor."""
+
+
+@dataclass(frozen=True, slots=True)
+class Held(Columns):
+    """What a batch added to the state: all that is needed to build the state again."""
+
+    time: Ints
+    matter: Ints
+    """The hash of receiver and subject."""
+    identity: Ints
+    """The hash of receiver and id."""
+    late: Bools
+    """Of a late message, only the id is held."""
+    content: Masses
+    context: Masses
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    decisions: Decisions
+    duplicates: int
+    held: Held
+    forwards: dict[int, Messages] = field(default_factory=dict)
+    """Messages whose receivers belong to other partitions."""
+
+
+def fingerprint(settings: Settings) -> dict[str, object]:
+    """The settings under which stored state means what it says."""
+    frames = {f"belief.frames.{name}": list(classes) for name, classes in settings.belief.frames}
+    return {**frames, "fusion.window": settings.fusion.window}
+
+
+class Classifier:
+    """Holds the window of one partition's receivers. Senders and links come from ``network``."""
+
+    def __init__(
+        self, settings: Settings, network: BeliefNetwork, partition: int = 0, partitions: int = 1
+    ) -> None:
+        self.network = network
+        self.evicted = 0
+        """Messages dropped from the window early, at its limit."""
+        self._partition, self._partitions = partition, partitions
+        self._model = BeliefModel(settings.belief)
+        self._span = round(settings.fusion.window * SECOND)
+        self._lateness = round(settings.fusion.lateness * SECOND)
+        self._limit = max(1, settings.fusion.max_messages // partitions)
+        self._window, self._seen = Window(self._model.frame, self._span), SeenIds(self._span)
+        self._clock, self._watermark, self._shed_until = Clock(), NEVER, NEVER
+        self._sweep_at = _SMALL
+
+    def __len__(self) -> int:
+        return len(self._window)
+
+    @property
+    def nbytes(self) -> int:
+        return self._window.nbytes + self._seen.nbytes
+
+    @property
+    def clock(self) -> int | None:
+        """How far this partition's input has come, once it has had a few messages."""
+        return None if self._clock.reading == NEVER else self._clock.reading
+
+    def classify(self, messages: Messages) -> Outcome:
+        """Decide what was read from this partition, and set aside what belongs to others.
+
+        Lateness is judged here, where the messages still stand in their order of arrival.
+        """
+        behind = self._clock.advance(messages.time, messages.copy) - messages.time
+        messages = replace(messages, late=behind > self._lateness)
+        if self._partitions == 1:
+            return self.accept(messages)
+        owners = partitions_of(messages.receiver, self._partitions)
+        if np.all(owners == self._partition):
+            return self.accept(messages)
+        shares = {p: messages.take(np.flatnonzero(owners == p)) for p in np.unique(owners).tolist()}
+        own = shares.pop(self._partition, None) or messages.take(owners[:0])
+        return replace(self.accept(own), forwards=shares)
+
+    def accept(self, messages: Messages) -> Outcome:
+        """Decide messages to this partition's receivers."""
+        late = messages.late | (messages.time < self._watermark - self._lateness)
+        receivers, ids = hashes(messages.receiver), hashes(messages.id)
+        identity = np.where(ids == NO_ID, NO_ID, pair(receivers, ids))
+        identity, held_at, new = self._admit(identity, messages.time, late)
+        if duplicates := len(new) - int(np.count_nonzero(new)):
+            rows = np.flatnonzero(new)
+            messages, late, receivers = messages.take(rows), late[rows], receivers[rows]
+            identity, held_at = identity[rows], held_at[rows]
+
+        sender, link = self.network.beliefs(hashes(messages.sender), receivers, messages.time)
+        content, context = self._model.sources(sender, link, messages.mass)
+        verdicts = self._model.judge_together(content, context)
+        matter = pair(receivers, hashes(messages.subject))
+        held = Held(held_at, matter, identity, late, content, context)
+        fused, counts = self._fuse(held, verdicts)
+        self._sweep()
+
+        decisions = Decisions(
+            messages.time, messages.id, messages.sender, messages.receiver, messages.subject, late,
+            self._model.judge(content).decision, *verdicts, *fused, counts.astype(np.int32),
+            sender, link, messages.mass,
+        )  # fmt: skip
+        return Outcome(decisions, duplicates, held)
+
+    def release(self, watermark: int | None) -> None:
+        """Every input has come this far. Only this lets state expire.
+
+        Like a clock, the watermark goes back only from the future.
+        """
+        if watermark is not None:
+            self._watermark = max(watermark, min(self._watermark, now()))
+
+    def needed(self, times: Ints) -> Bools:
+        """Which held messages one that is not late could still be fused with."""
+        return times > max(self._watermark - self._lateness - self._span, self._shed_until)
+
+    def restore(self, held: Held) -> None:
+        """Take back what an earlier outcome held. The pieces may come in any order."""
+        if not (needed := self.needed(held.time)).all():
+            held = held.take(np.flatnonzero(needed))
+        self._seen.admit(held.identity, held.time)
+        if held.late.any():
+            held = held.take(np.flatnonzero(~held.late))
+        self._window.hold(held.matter, held.time, held.content, held.context)
+        self._sweep()
+
+    def state(self) -> bytes:
+        """The little that ``resume`` needs besides what was held."""
+        state = self._clock.state(), self._watermark, self._shed_until
+        return msgspec.msgpack.encode((FORMAT_VERSION, state))
+
+    def resume(self, state: bytes) -> None:
+        version, stored = msgspec.msgpack.decode(state)
+        check_format(version, "classifier state")
+        clock, self._watermark, self._shed_until = stored
+        self._clock.resume(clock)
+
+    def _admit(self, identity: Ints, times: Ints, late: Bools) -> tuple[Ints, Ints, Bools]:
+        """What each message is remembered as and when, and whether it is new."""
+        if not late.any():
+            return identity, times, self._seen.admit(identity, times)
+        # A late message's own time would expire at once, so its id is remembered at the present,
+        # and apart from the others. Its first delivery may still have been in time.
+        present = max(self._clock.reading, self._watermark)
+        apart = np.where(late & (identity != NO_ID), pair(identity, 1), identity)
+        held_at = np.where(late, np.maximum(times, present), times)
+        new = self._seen.admit(apart, held_at)
+        new[late] &= self._seen.admit(identity[late], times[late], remember=False)
+        return apart, held_at, new
+
+    def _fuse(self, held: Held, alone: Verdicts) -> tuple[Verdicts, Ints]:
+        if not held.late.any():
+            fused = self._window.fuse(held.matter, held.time, held.content, held.context)
+            verdicts = self._model.judge(fused.mass)
+            return verdicts._replace(conflict=millionths(fused.conflict)), fused.messages
+        in_time = np.flatnonzero(~held.late)
+        verdicts, counts = Verdicts(*(column.copy() for column in alone)), np.ones(len(held), int)
+        some, counts[in_time] = self._fuse(held.take(in_time), alone)
+        for column, values in zip(verdicts, some, strict=True):
+            column[in_time] = values
+        return verdicts, counts
+
+    def _sweep(self) -> None:
+        if max(len(self._window), len(self._seen)) >= self._sweep_at:
+            self._window.retain(self._within_limit)
+            self._seen.retain(lambda times: self._nearest(times, self.needed(times)))
+            self._sweep_at = max(_SMALL, int(_GROWTH * max(len(self._window), len(self._seen))))
+
+    def _within_limit(self, times: Ints) -> Bools:
+        needed = self.needed(times)
+        kept = self._nearest(times, needed)
+        if evicted := int(np.count_nonzero(needed) - np.count_nonzero(kept)):
+            self.evicted += evicted
+            self._shed_until = min(int(times[kept].min()) - 1, now())
+        return kept
+
+    def _nearest(self, times: Ints, needed: Bools) -> Bools:
+        """Of the needed times, as many as the limit allows, those nearest to the present."""
+        if np.count_nonzero(needed) <= self._limit:
+            return needed
+        rows = np.flatnonzero(needed)
+        present = max(self._clock.reading, self._watermark)
+        kept = np.zeros_like(needed)
+        kept[rows[np.argpartition(np.abs(times[rows] - present), self._limit)[: self._limit]]] = (
+            True
+        )
+        return kept

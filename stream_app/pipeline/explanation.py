@@ -1,0 +1,37 @@
+"""Why a message got its decision."""
+
+from typing import Any
+
+import numpy as np
+
+from engine.belief import Masses
+from engine.belief.decision import MILLION
+from stream_app.events.batches import Decisions
+from stream_app.pipeline.model import BeliefModel
+from stream_app.settings import Settings
+
+
+def explain(settings: Settings, decisions: Decisions, row: int) -> dict[str, Any]:
+    """A message's three masses, and its verdict after the content, the sender and the link."""
+    model, message = BeliefModel(settings.belief), decisions.take(np.array([row]))
+    sender, link, content = message.sender_mass, message.link_mass, message.content_mass
+    nothing = Masses.vacuous(1)
+    known = {"content": (nothing, nothing), "sender": (sender, nothing), "link": (sender, link)}
+    masses = {
+        "content": content.row(model.frame, 0),
+        "sender": sender.row(model.gamma.nodes, 0),
+        "link": link.row(model.gamma.links, 0),
+    }
+    steps = []
+    for source, network in known.items():
+        decision, betp, conflict = model.judge_together(*model.sources(*network, content))
+        steps.append(
+            {
+                "source": source,
+                "mass": {name: round(v, 6) for name, v in masses[source].to_dict().items()},
+                "decision": model.frame.name(int(decision[0])) if decision[0] else None,
+                "betp": dict(zip(model.frame.classes, (betp[0] / MILLION).tolist(), strict=True)),
+                "conflict": int(conflict[0]) / MILLION,
+            }
+        )
+    return {"steps": steps}
