@@ -30,7 +30,7 @@ class Level(NamedTuple):
     strengths: Floats
     """Each node's row sum in M, with all that was folded into the node on lower levels."""
     inertia: Floats
-    """What a move of each node must gain."""
+    """Each node counts its link to its own community this much more, and to others less."""
 
     @classmethod
     def of(cls, graph: Graph, factors: Floats | None = None, signs: Floats | None = None) -> Level:
@@ -39,14 +39,22 @@ class Level(NamedTuple):
         if factors is None or signs is None:
             factors, signs = np.empty((nodes, 0)), np.empty(0)
         else:
-            others = factors @ (signs * factors.sum(axis=0)) - _squares(factors, signs)
-            strengths = strengths + np.maximum(others, 0)
+            strengths = strengths + cls.dense_strengths(factors, signs)
         indptr, indices = graph.indptr.view(np.uint64), graph.indices.view(np.uint32)
         return cls(indptr, indices, graph.weights, factors, signs, strengths, np.zeros(nodes))
+
+    @staticmethod
+    def dense_strengths(factors: Floats, signs: Floats) -> Floats:
+        """The row sums of the factored part of M."""
+        return np.maximum(factors @ (signs * factors.sum(axis=0)) - _squares(factors, signs), 0)
 
     @property
     def size(self) -> int:
         return len(self.strengths)
+
+    @property
+    def tie_count(self) -> int:
+        return len(self.indices) // 2
 
     @property
     def degrees(self) -> NDArray[np.int64]:
@@ -58,14 +66,16 @@ class Level(NamedTuple):
     def coarsened(self, labels: Labels) -> Level:
         """The next level up, with a node for each of the labels 0, 1, …"""
         count = group_count(labels)
+        strengths = np.bincount(labels, self.strengths, count)
+        inertia = np.bincount(labels, self.inertia * self.strengths, count)
         coarse = Level(
             np.zeros(count + 1, np.uint64),
             np.empty(len(self.indices) + 1, np.uint32),
             np.empty(len(self.indices)),
             self.summed_factors(labels, count),
             self.signs,
-            np.bincount(labels, self.strengths, count),
-            np.bincount(labels, self.inertia, count),
+            strengths,
+            np.divide(inertia, strengths, out=inertia, where=strengths > 0),
         )
         ends = np.cumsum(np.bincount(labels))
         _fold_ties(self, labels, ends, np.empty_like(labels), np.zeros(count), coarse)

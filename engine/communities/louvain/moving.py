@@ -51,7 +51,8 @@ class Mover:
         tallies[:nodes, _VOLUME] = np.bincount(labels, level.strengths, nodes)
         slack = np.full(nodes, -1.0) if active is None else -active.astype(np.float64)
         sums = level.summed_factors(labels, 2 * nodes)
-        state = _State(labels.copy(), tallies, sums, slack, np.empty(nodes + 1, np.uint32))
+        room = np.empty(level.degrees.max(initial=0) + 1, np.uint32)
+        state = _State(labels.copy(), tallies, sums, slack, room)
         order = self._order(nodes)
         crowded = active is None and np.array_equal(labels, level.singletons())
         for _ in range(sweeps):
@@ -85,14 +86,15 @@ def _sweep(level: Level, state: _State, order: Labels, pull: float, tracked: boo
             tallies[community, _LINK] += level.weights[entry]
 
         own = labels[node]
-        cost = pull * level.strengths[node]
+        cost, inertia = pull * level.strengths[node], level.inertia[node]
         _enrol(level, state, node, own, -1.0)
-        stay = _take_gain(level, state, node, own, cost)
-        stay += level.inertia[node] + ROUNDING * level.strengths[node]
+        stay = (1 + inertia) * _take_link(level, state, node, own) - cost * tallies[own, _VOLUME]
+        stay += ROUNDING * level.strengths[node]
         best = np.uint32(len(labels) + node)
-        gain, runner_up = _take_gain(level, state, node, best, cost), -np.inf
+        gain, runner_up = -cost * tallies[best, _VOLUME], -np.inf
         for place in range(count):
-            offer = _take_gain(level, state, node, met[place], cost)
+            offer = (1 - inertia) * _take_link(level, state, node, met[place])
+            offer -= cost * tallies[met[place], _VOLUME]
             runner_up = max(runner_up, min(offer, gain))
             best = met[place] if offer > gain else best
             gain = max(gain, offer)
@@ -119,14 +121,14 @@ def _enrol(level: Level, state: _State, node: int, community: int, sign: float) 
 
 
 @step
-def _take_gain(level: Level, state: _State, node: int, community: int, cost: float) -> float:
-    """What the node gains by joining. Clears its link, ready for the next node."""
-    gain: float = state.tallies[community, _LINK] - cost * state.tallies[community, _VOLUME]
+def _take_link(level: Level, state: _State, node: int, community: int) -> float:
+    """M(node, community). Clears the tally, ready for the next node."""
+    link: float = state.tallies[community, _LINK]
     state.tallies[community, _LINK] = 0.0
     for column in range(len(level.signs)):
         factor = level.signs[column] * level.factors[node, column]
-        gain += factor * state.factor_sums[community, column]
-    return gain
+        link += factor * state.factor_sums[community, column]
+    return link
 
 
 @step

@@ -5,6 +5,38 @@ import numpy as np
 from engine.arrays import Bools
 from engine.communities.louvain.level import Labels, Level, compact, group_count
 from engine.communities.louvain.moving import Mover
+from engine.communities.louvain.planted import Planted
+
+RESTART_TIES = 50_000
+MOST_ATTEMPTS = 4
+"""A small graph gets several attempts, up to these many ties and attempts in all."""
+DOUBTED_TIES = 100_000
+"""An update looks for splits among this many ties, or half as many as its active nodes have."""
+
+
+def maximise(
+    level: Level, resolution: float, random: np.random.Generator, attempts: int = MOST_ATTEMPTS
+) -> Labels:
+    """A partition of high modularity into connected communities."""
+    mover = Mover(resolution / level.strengths.sum(), random)
+    attempts = min(RESTART_TIES // level.tie_count, attempts)
+    if not attempts:
+        return level.connected(build(level, mover))
+    everyone = np.ones(level.size, np.bool_)
+    found = (
+        level.connected(revise(level, mover, build(level, mover), everyone, everyone))
+        for _ in range(attempts)
+    )
+    return max(found, key=lambda labels: Planted.of(level, labels).modularity(resolution))
+
+
+def update(
+    level: Level, resolution: float, random: np.random.Generator, labels: Labels, active: Bools
+) -> Labels:
+    """An earlier partition, mended where the graph has changed."""
+    mover = Mover(resolution / level.strengths.sum(), random)
+    doubted = _doubted(level, labels, active, random)[labels]
+    return level.connected(revise(level, mover, labels, active, doubted))
 
 
 def build(level: Level, mover: Mover) -> Labels:
@@ -41,6 +73,21 @@ def revise(level: Level, mover: Mover, labels: Labels, active: Bools, doubted: B
     revised = revise(level.coarsened(pieces), mover, homes, _any(active, pieces) | divided, divided)
     changed = _regrouped(homes, revised)
     return mover.settle(level, revised[pieces], changed[pieces]) if changed.any() else labels
+
+
+def _doubted(level: Level, labels: Labels, active: Bools, random: np.random.Generator) -> Bools:
+    """The communities to search for a split, which costs as much as finding them anew.
+
+    Those that are mostly active always are. The others with an active member take turns, by lot.
+    """
+    shares = np.bincount(labels, active) / np.bincount(labels)
+    touched = np.flatnonzero(shares)
+    turns = touched[np.argsort(random.random(len(touched)) / shares[touched])]
+    ties = np.bincount(labels, level.degrees)[turns] / 2
+    allowance = max(DOUBTED_TIES, level.degrees[active].sum() / 4)
+    doubted: Bools = shares > 0.5
+    doubted[turns[np.cumsum(ties) - ties < allowance]] = True
+    return doubted
 
 
 def _any(marked: Bools, labels: Labels) -> Bools:

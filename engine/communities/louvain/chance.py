@@ -1,0 +1,65 @@
+"""Whether a partition shows more than Louvain would find in a random graph."""
+
+import numpy as np
+
+from engine.communities.graph import Graph
+from engine.communities.louvain.level import Labels, Level
+from engine.communities.louvain.planted import Planted
+from engine.communities.louvain.search import maximise
+
+MOST_SAMPLES = 10
+SAMPLED_TIES = 10_000
+"""Large random graphs hardly differ in modularity, so they need fewer samples."""
+SWAPS_PER_TIE = 1.9
+MOST_ROUNDS = 12
+DEVIATIONS = 3.0
+MARGIN = 0.15
+"""A partition improved over many snapshots gains up to a tenth on a fresh one, even in noise."""
+
+
+def beats_chance(graph: Graph, labels: Labels, resolution: float, seed: int) -> bool:
+    """True if the communities compress the graph, or beat those of its rewired copies.
+
+    The first test is quick and settles all but small or very sparse graphs. The second follows
+    Guimerà, Sales-Pardo and Amaral (2004), Phys. Rev. E 70, 025101.
+    """
+    plain = Planted.of(Level.of(graph.reweighted(np.ones(len(graph.weights)))), labels)
+    if len(plain.sizes) < 2:
+        return False
+    if plain.evidence() > 0:
+        return True
+    random = np.random.default_rng(seed)
+    found = Planted.of(Level.of(graph), labels).modularity(resolution)
+    samples: list[float] = []
+    for _ in range(min(SAMPLED_TIES // graph.tie_count + 1, MOST_SAMPLES)):
+        level = Level.of(rewired(graph, random))
+        best = maximise(level, resolution, random, attempts=1)
+        samples.append(Planted.of(level, best).modularity(resolution))
+        if found <= np.mean(samples):
+            return False
+    usual = float(np.mean(samples))
+    return found - usual > max(DEVIATIONS * float(np.std(samples)), MARGIN * min(usual, 1 - usual))
+
+
+def rewired(graph: Graph, random: np.random.Generator) -> Graph:
+    """A random graph with the same degrees and the same weights, dealt anew.
+
+    In each round all ties pair off and swap ends, unless that makes a loop or repeats a tie.
+    """
+    sources, targets, weights = graph.edges()
+    ends = np.stack([sources, targets]).astype(np.int64)
+    pairs, swapped = graph.tie_count // 2, 0
+    for _ in range(MOST_ROUNDS):
+        if swapped >= SWAPS_PER_TIE * pairs:
+            break
+        ends = random.permutation(ends, axis=1)
+        ends = np.where(random.random(graph.tie_count) < 0.5, ends, ends[::-1])
+        offered = np.stack([ends[0, : 2 * pairs], np.roll(ends[1, : 2 * pairs], pairs)])
+        both = np.hstack([offered, ends])
+        keys = both.min(axis=0) * graph.node_count + both.max(axis=0)
+        _, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        free = (counts[key[: 2 * pairs]] == 1) & (offered[0] != offered[1])
+        taken = np.flatnonzero(free & np.roll(free, pairs))
+        ends[:, taken] = offered[:, taken]
+        swapped += len(taken) // 2
+    return Graph.from_edges(graph.node_count, ends[0], ends[1], random.permutation(weights))

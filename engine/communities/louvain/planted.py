@@ -1,0 +1,65 @@
+"""A partition read as a planted-partition model: its resolution, and the evidence for it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+from engine.communities.louvain.level import Labels, Level
+
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Planted:
+    """For each community, its shares of M: what lies inside it, and its members' strength."""
+
+    inner: Floats
+    volumes: Floats
+    loops: Floats
+    """The part of each squared volume that pairs a node with itself, where no tie can be."""
+    sizes: Ints
+    ties: int
+
+    @classmethod
+    def of(cls, level: Level, labels: Labels) -> Planted:
+        total = level.strengths.sum()
+        shares = level.strengths / total
+        volumes, loops = np.bincount(labels, shares), np.bincount(labels, shares**2)
+        used = volumes > 0
+        inner = np.maximum(level.inner_weights(labels)[used] / total, 0)
+        return cls(inner, volumes[used], loops[used], np.bincount(labels)[used], level.tie_count)
+
+    def modularity(self, resolution: float = 1.0) -> float:
+        return float(self.inner.sum() - resolution * self.volumes @ self.volumes)
+
+    def resolution(self) -> float | None:
+        """(ω_in − ω_out) / ln(ω_in / ω_out), at which modularity is this model's likelihood.
+
+        The ω are the densities inside and outside communities, relative to chance. None unless
+        ω_in > ω_out > 0. See Newman (2016), Phys. Rev. E 94, 052315.
+        """
+        inside, expected = float(self.inner.sum()), float(self.volumes @ self.volumes)
+        if not expected + ROUNDING < inside < 1 - ROUNDING:
+            return None
+        within, between = inside / expected, (1 - inside) / (1 - expected)
+        return (within - between) / math.log(within / between)
+
+    def evidence(self) -> float:
+        """By how many nats the communities shorten the description of the ties.
+
+        It is the gain in likelihood when each has its own density, less the cost of naming each
+        node's community and each density. A random graph has no partition for which it is
+        positive. After Zhang and Peixoto (2020), Phys. Rev. Research 2, 043271.
+        """
+        found = np.append(self.inner, 1 - self.inner.sum())
+        expected = np.append(self.volumes**2 - self.loops, 1 - self.volumes @ self.volumes)
+        expected /= expected.sum()
+        seen = (found > 0) & (expected > 0)
+        gain = self.ties * found[seen] @ np.log(found[seen] / expected[seen])
+        nodes = self.sizes.sum()
+        naming = self.sizes @ np.log(nodes / self.sizes)
+        return float(gain - naming - np.log1p(self.ties * self.inner).sum())

@@ -1,0 +1,136 @@
+"""The synergy F of two nodes under one attribute, for any pairs and without an n × n matrix."""
+
+from typing import Literal
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.compiled import kernel
+from engine.fuzzy.attribute import Attribute
+from engine.fuzzy.measure import influences, shares
+
+Aggregator = Literal["min", "max", "mean"]
+
+EXACT_VALUES = 128
+"""With p < 1 and more distinct values than this, influences are interpolated between so many."""
+
+_SHARE_OF_SMALLER = {"min": 1.0, "mean": 0.5, "max": 0.0}
+_FEELS, _EXERTS = 0, 1
+
+
+class Synergy:
+    """F(i, j) = φ(|Sh(i) − Sh(i) without j|, |Sh(j) − Sh(j) without i|), NaN for a missing value.
+
+    Sh are the Shapley values of the attribute's Sugeno measure over the nodes that have a value.
+    ``ranks`` builds the measure from the values' ranks. ``mirror`` averages F with that of
+    min + max − D, so that two low values are alike too. For a category, F is 1 within it and 0
+    across. See Gutiérrez, Gómez, Castro and Espínola (2022), equation 4.
+
+    >>> synergy = Synergy(Attribute("films", np.array([1.0, 3.0, 6.0])))
+    >>> first, second = np.array([0, 1], np.int32), np.array([1, 2], np.int32)
+    >>> synergy.between(first, second).round(4).tolist()  # 0.1·0.3/0.9 and 0.3·0.6/0.7
+    [0.0333, 0.2571]
+    """
+
+    def __init__(
+        self,
+        attribute: Attribute,
+        phi: Aggregator = "min",
+        *,
+        mirror: bool = False,
+        ranks: bool = False,
+    ) -> None:
+        self.attribute = attribute
+        self._share_of_smaller = _SHARE_OF_SMALLER[phi]
+        self._sides: list[Floats] = []
+        if not attribute.category:
+            values = attribute.ranks if ranks else attribute.values
+            self._sides.append(_roles(values, attribute.p))
+            if mirror:
+                mirrored = np.nanmax(values) - values + np.nanmin(values)
+                self._sides.append(_roles(mirrored, attribute.p))
+
+    def between(self, first: Indices, second: Indices) -> Floats:
+        """F for each pair of nodes (first[k], second[k])."""
+        if self.attribute.category:
+            distance = np.abs(self.attribute.values[first] - self.attribute.values[second])
+            return 1 - np.sign(distance)
+        synergies = np.zeros(len(first))
+        scale = 1 / len(self._sides)
+        weights = scale * self._share_of_smaller, scale * (1 - self._share_of_smaller)
+        for roles in self._sides:
+            _add_synergies(roles, first.view(np.uint32), second.view(np.uint32), weights, synergies)
+        return synergies
+
+    @property
+    def typical(self) -> float:
+        """About the mean of F over all pairs of nodes that have a value."""
+        values = self.attribute.values[self.attribute.known]
+        if not self.attribute.category:
+            return 1 / len(values) ** 2
+        return float(np.square(np.unique(values, return_counts=True)[1] / len(values)).sum())
+
+
+def _roles(values: Floats, p: float) -> Floats:
+    """Two short vectors a node: j's influence on i is roles[i, _FEELS] · roles[j, _EXERTS]."""
+    known = ~np.isnan(values)
+    if np.count_nonzero(values[known]) < 2:
+        held = np.zeros((known.sum(), 2, 1))
+    elif p == 1:
+        held = _additive_roles(shares(values[known]))
+    else:
+        held = _superadditive_roles(shares(values[known]), p)
+    roles = np.full((len(values), *held.shape[1:]), np.nan)
+    roles[known] = held
+    return roles
+
+
+def _additive_roles(share: Floats) -> Floats:
+    """Sh(i) is the share a(i), and a(i) / (1 − a(j)) without j."""
+    rest = 1 - share
+    largest = share.argmax()
+    rest[largest] = np.delete(share, largest).sum()  # 1 − a can round to 0.
+    return np.stack([share, share / rest], axis=1)[..., None]
+
+
+def _superadditive_roles(share: Floats, p: float) -> Floats:
+    """Factor the influences among the distinct values. They are nearly a(i) · a(j): a low rank."""
+    grid, counts = _grid(share)
+    feels, sizes, exerts = np.linalg.svd(influences(grid, counts, p))
+    # An influence is a difference of Shapley values that are about n times as large.
+    rounding = 64 * len(share) * np.finfo(float).eps
+    rank = max(1, np.count_nonzero(sizes > rounding * sizes[0]))
+    roles = np.empty((len(share), 2, rank))
+    for column in range(rank):
+        roles[:, _FEELS, column] = np.interp(share, grid, feels[:, column] * sizes[column])
+        roles[:, _EXERTS, column] = np.interp(share, grid, exerts[column])
+    return roles
+
+
+def _grid(share: Floats) -> tuple[Floats, Floats]:
+    """Some of the values, and how many nodes each stands for, keeping the count and the sum."""
+    distinct, counts = np.unique(share, return_counts=True)
+    if len(distinct) <= EXACT_VALUES:
+        return distinct, counts.astype(np.float64)
+    # Half of the points are spread by rank and half by size, which covers a heavy tail.
+    by_rank = np.linspace(0, len(distinct) - 1, EXACT_VALUES // 2).astype(np.int64)
+    by_size = distinct.searchsorted(np.linspace(distinct[0], distinct[-1], EXACT_VALUES // 2))
+    grid = distinct[np.union1d(by_rank, by_size)]
+    fraction, below = np.modf(np.interp(distinct, grid, np.arange(len(grid))))
+    lower = np.bincount(below.astype(np.int64), counts * (1 - fraction))
+    upper = np.bincount(below.astype(np.int64) + 1, counts * fraction)
+    return grid, lower + upper[:-1]
+
+
+@kernel
+def _add_synergies(
+    roles: Floats, first: Indices, second: Indices, weights: tuple[float, float], out: Floats
+) -> None:
+    for pair in range(len(out)):
+        i, j = first[pair], second[pair]
+        on_i = on_j = 0.0
+        for column in range(roles.shape[2]):
+            on_i += roles[i, _FEELS, column] * roles[j, _EXERTS, column]
+            on_j += roles[j, _FEELS, column] * roles[i, _EXERTS, column]
+        on_i, on_j = abs(on_i), abs(on_j)
+        out[pair] += weights[0] * min(on_i, on_j) + weights[1] * max(on_i, on_j)
