@@ -30,19 +30,26 @@ class Labelled:
 
 
 def lfr(
-    nodes: int, mixing: float, degree: int = 20, seed: int = 0, *, hubs: bool = False
+    nodes: int,
+    mixing: float,
+    degree: int = 20,
+    seed: int = 0,
+    *,
+    hubs: bool = False,
+    sizes: tuple[int, int] = (20, 100),
 ) -> tuple[Graph, Ints]:
     """An LFR graph and its planted groups, from NetworKit's generator. Kept on disk once made.
 
-    Degrees go up to 50 and groups have 20 to 100 nodes; with ``hubs``, 1,000 and 20 to 2,000.
+    ``sizes`` bounds the groups. Degrees go up to 50; with ``hubs`` to 1,000, and groups to 2,000.
     """
-    path = CACHE / f"lfr-{nodes}-{mixing}-{degree}-{seed}{'-hubs' * hubs}.npz"
+    shape = (1000, sizes[0], 2000) if hubs else (50, *sizes)
+    path = CACHE / ("-".join(map(str, ("lfr", nodes, mixing, degree, seed, *shape))) + ".npz")
     if not path.exists():
         networkit.setNumberOfThreads(1)
         networkit.setSeed(seed, False)
         generator = networkit.generators.LFRGenerator(nodes)
-        generator.generatePowerlawDegreeSequence(degree, 1000 if hubs else 50, -2)
-        generator.generatePowerlawCommunitySizeSequence(20, 2000 if hubs else 100, -1)
+        generator.generatePowerlawDegreeSequence(degree, shape[0], -2)
+        generator.generatePowerlawCommunitySizeSequence(*shape[1:], -1)
         generator.setMu(mixing)
         ends = np.array(list(generator.generate().iterEdges()), np.int32)
         u, v, _ = Graph.from_edges(nodes, ends[:, 0], ends[:, 1]).edges()

@@ -13,6 +13,8 @@ Aggregator = Literal["min", "max", "mean"]
 
 EXACT_VALUES = 128
 """With p < 1 and more distinct values than this, influences are interpolated between so many."""
+ACROSS_CATEGORIES = 0.5
+"""About the contrast of mirrored ranks. At 0, the few ties within a category drown the rest."""
 
 _SHARE_OF_SMALLER = {"min": 1.0, "mean": 0.5, "max": 0.0}
 _FEELS, _EXERTS = 0, 1
@@ -23,7 +25,7 @@ class Synergy:
 
     Sh are the Shapley values of the attribute's Sugeno measure over the nodes that have a value.
     ``ranks`` builds the measure from the values' ranks. ``mirror`` averages F with that of
-    min + max − D, so that two low values are alike too. For a category, F is 1 within it and 0
+    min + max − D, so that two low values are alike too. For a category, F is 1 within it and ½
     across. See Gutiérrez, Gómez, Castro and Espínola (2022), equation 4.
 
     >>> synergy = Synergy(Attribute("films", np.array([1.0, 3.0, 6.0])))
@@ -54,7 +56,7 @@ class Synergy:
         """F for each pair of nodes (first[k], second[k])."""
         if self.attribute.category:
             distance = np.abs(self.attribute.values[first] - self.attribute.values[second])
-            return 1 - np.sign(distance)
+            return 1 - (1 - ACROSS_CATEGORIES) * np.sign(distance)
         synergies = np.zeros(len(first))
         scale = 1 / len(self._sides)
         weights = scale * self._share_of_smaller, scale * (1 - self._share_of_smaller)
@@ -68,7 +70,8 @@ class Synergy:
         values = self.attribute.values[self.attribute.known]
         if not self.attribute.category:
             return 1 / len(values) ** 2
-        return float(np.square(np.unique(values, return_counts=True)[1] / len(values)).sum())
+        same = np.square(np.unique(values, return_counts=True)[1] / len(values)).sum()
+        return float(same + (1 - same) * ACROSS_CATEGORIES)
 
 
 def _roles(values: Floats, p: float) -> Floats:

@@ -22,7 +22,8 @@ class Planted:
     loops: Floats
     """The part of each squared volume that pairs a node with itself, where no tie can be."""
     sizes: Ints
-    ties: int
+    ties: float
+    """How many ties of equal weight would say as much as the real ones (Kish's formula)."""
 
     @classmethod
     def of(cls, level: Level, labels: Labels) -> Planted:
@@ -31,7 +32,10 @@ class Planted:
         volumes, loops = np.bincount(labels, shares), np.bincount(labels, shares**2)
         used = volumes > 0
         inner = np.maximum(level.inner_weights(labels)[used] / total, 0)
-        return cls(inner, volumes[used], loops[used], np.bincount(labels)[used], level.tie_count)
+        # The dense part of M, if any, counts as further ties of the usual weight.
+        scaled = level.weights / total
+        ties = scaled.sum() / (scaled @ scaled) / 2
+        return cls(inner, volumes[used], loops[used], np.bincount(labels)[used], ties)
 
     def modularity(self, resolution: float = 1.0) -> float:
         return float(self.inner.sum() - resolution * self.volumes @ self.volumes)
