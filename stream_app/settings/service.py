@@ -1,5 +1,18 @@
-from stream_app.settings.section import Section
+"""Settings of the long-running service."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from stream_app.settings.section import Duration, Section
 
 
 class ServiceSettings(Section):
-    pass
+    start: Literal["earliest", "latest"] = "earliest"
+    """Where the very first run starts in the messages topic. Evidence is always read whole."""
+    commit_interval: Duration = Field(0.04, le=10)
+    """How long messages are gathered for one transaction. Longer costs less and adds latency."""
+    session_timeout: Duration = Field(10, ge=2, le=300)
+    """How long a worker may be silent before the others take over its partitions."""
+    idle_after: Duration = Field(10, ge=1)
+    """How long a partition must have had no message before it stops holding the window back."""

@@ -1,0 +1,217 @@
+"""The classifier as a Faust app: agents for messages, edges and attributes, and their upkeep."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+from stream_app.broker import journal
+from stream_app.broker.cluster import Bound, Cluster, Place, connect, places
+from stream_app.broker.evidence import Evidence
+from stream_app.broker.partition import Partition
+from stream_app.broker.station import Station
+from stream_app.broker.topics import Role, Topics
+from stream_app.broker.transport import BatchApp, first_of
+from stream_app.broker.watermark import Watermark
+from stream_app.broker.wire import Fetched
+from stream_app.errors import ServiceError
+from stream_app.events.batches import SECOND
+from stream_app.events.reader import EventReader
+from stream_app.events.records import Kind
+from stream_app.events.writer import DecisionWriter
+from stream_app.metrics import ClassifierMetrics
+from stream_app.settings import Settings
+
+log = logging.getLogger(__name__)
+
+Round = list[tuple[Partition, Place, Fetched]]
+"""What one fetch brought."""
+
+_LONG_POLL_SECONDS = 0.25
+_SHORT_POLL_SECONDS = 0.01
+_SECONDS_PER_TRANSACTION = 0.005
+"""With many partitions, rounds are spaced so that transactions take a small part of a core."""
+_UPKEEP_SECONDS = 1
+_TRIM_SECONDS = 5
+_FLUSH_SECONDS = 5
+
+
+class ClassifierApp:
+    def __init__(self, station: Station, feed: Cluster, evidence: Evidence) -> None:
+        self._station, self._feed, self._evidence = station, feed, evidence
+        self.metrics = station.metrics
+        self._inputs = places(station.topics, Role.MESSAGES)
+        self._watermark = Watermark(station.settings.service.idle_after)
+        self._owners: dict[int, asyncio.Task[None]] = {}
+        self._partitions: dict[int, Partition] = {}
+        """Those of our partitions that have been recovered."""
+        self._follower: asyncio.Task[None] | None = None
+
+        app = self._app = BatchApp(
+            station.settings, station.group, self._inputs[0].topic, self._assign
+        )
+        self._messages_agent = app.batch_agent(Kind.MESSAGES, self._decide)
+        self._evidence_agents = {
+            kind: app.batch_agent(kind, evidence.learn) for kind in (Kind.EDGES, Kind.ATTRIBUTES)
+        }
+        app.timer(_UPKEEP_SECONDS)(self._advance)
+        app.timer(_UPKEEP_SECONDS)(self._measure)
+        app.timer(_TRIM_SECONDS)(self._trim)
+
+    @property
+    def live(self) -> bool:
+        return self._app.live
+
+    @property
+    def ready(self) -> bool:
+        """Recovered, caught up on evidence, and in touch with Kafka."""
+        recovered = self._partitions.keys() == self._owners.keys()
+        return recovered and self._evidence.caught_up and self._station.cluster.in_touch
+
+    async def run(self, stop: asyncio.Event) -> None:
+        await self._app.serve(partial(self._work, stop))
+
+    async def _work(self, stop: asyncio.Event) -> None:
+        await first_of(self._fetch(), stop.wait())
+        # Nothing is lost without this. It spares the next owner the work, and lag tools the lag.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FLUSH_SECONDS):
+                while not all(
+                    each.flushed for each in (self._evidence, *self._partitions.values())
+                ):
+                    await asyncio.sleep(_SHORT_POLL_SECONDS)
+                await self._commit_offsets()
+                await self._trim()
+
+    def _assign(self, numbers: set[int]) -> None:
+        if max(numbers, default=0) >= len(self._inputs):
+            raise self._repartitioned()
+        keeper = 0 in numbers
+        if self._follower is None or keeper != (0 in self._owners):
+            self._follower = self._app.spawn(self._follow(keeper, self._follower))
+        for number in self._owners.keys() - numbers:
+            self._partitions.pop(number, None)
+            self._owners.pop(number).cancel()
+        for number in numbers - self._owners.keys():
+            owning = self._persist(f"partition {number}", partial(self._own, number))
+            self._owners[number] = self._app.spawn(owning)
+        log.info("the group gave this classifier %s", sorted(numbers) or "no partition")
+
+    async def _follow(self, keeper: bool, before: asyncio.Task[None] | None) -> None:
+        if before:
+            before.cancel()
+            await asyncio.wait([before])
+        following = partial(self._evidence.follow, self._evidence_agents, keeper)
+        await self._persist("the evidence", following)
+
+    async def _persist(self, what: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        await journal.persist(what, work, self._app.confirm_assignment)
+
+    async def _own(self, number: int) -> None:
+        station, started = self._station, time.monotonic()
+        # 1. The claim fences the last owner and aborts what it left open.
+        place = station.place(Role.JOURNAL, number)
+        async with journal.claim(station.settings.broker, place) as writer:
+            # 2. Only then is the journal final. It gives the window and the offsets that match it.
+            await self._evidence.loaded.wait()
+            partition = Partition(station, number, writer, self._evidence.network)
+            await partition.recover()
+            self.metrics.recovered(time.monotonic() - started)
+            log.info("partition %d holds %d messages", number, len(partition.classifier))
+            # 3. From here on it is fetched for.
+            self._partitions[number] = partition
+            try:
+                await first_of(partition.commit_continually(), self._clean(partition))
+            finally:
+                if self._partitions.get(number) is partition:
+                    del self._partitions[number]
+
+    async def _fetch(self) -> None:
+        interval = self._station.settings.service.commit_interval
+        while True:
+            open_to = [each for each in self._partitions.values() if each.journal.has_room]
+            owners = {place: each for each in open_to for place in each.positions}
+            positions = {place: each.positions[place] for place, each in owners.items()}
+            complete = len(open_to) == len(self._owners) > 0
+            wait = _LONG_POLL_SECONDS if complete or not self._owners else _SHORT_POLL_SECONDS
+            found = await self._feed.fetch(positions, wait)
+            started = time.monotonic()
+            for place, fetched in found.items():
+                owners[place].positions[place] = positions[place] = fetched.end
+            if found:
+                await self._messages_agent([(owners[at], at, found[at]) for at in found])
+            if found and not self._feed.behind(positions):
+                pause = max(interval, _SECONDS_PER_TRANSACTION * len({at[1] for at in found}))
+                await asyncio.sleep(started + pause - time.monotonic())
+
+    async def _decide(self, batches: Round) -> None:
+        await self._evidence.catch_up()
+        # Nothing awaits from here on, so the network stays the one that has caught up.
+        for partition, place, fetched in batches:
+            if self._partitions.get(place.partition) is partition:
+                partition.take(place, fetched, self._evidence.network)
+
+    async def _advance(self) -> None:
+        """Tell the group our clocks, and expire what all of its clocks have passed."""
+        station, cluster = self._station, self._station.cluster
+        await self._commit_offsets()
+        # In this order: whatever was forwarded before these clocks lies before these ends.
+        committed = await cluster.committed(station.group, self._inputs)
+        ends = await cluster.offsets(self._inputs, Bound.STABLE)
+        partitions = list(self._partitions.values())
+        forwards = await cluster.offsets([each.forwards for each in partitions], Bound.END)
+        if cluster.partitions(self._inputs[0].topic) > len(self._inputs):
+            raise self._repartitioned()
+        marks = self._watermark.update(committed, ends, time.monotonic())
+        for partition in partitions:
+            partition.release(marks.watermark, forwards[partition.forwards])
+        if marks.released is not None and self._evidence.loaded.is_set():
+            lateness = round(station.settings.fusion.lateness * SECOND)
+            self._evidence.network.forget(marks.released - lateness)
+
+    async def _commit_offsets(self) -> None:
+        await self._app.commit_offsets({p.input: p.offset for p in self._partitions.values()})
+
+    async def _clean(self, partition: Partition) -> None:
+        while True:
+            await asyncio.sleep(_TRIM_SECONDS)
+            await partition.clean()
+
+    async def _trim(self) -> None:
+        spent = {at: end for each in self._partitions.values() for at, end in each.spent.items()}
+        await self._station.cluster.trim(spent)
+
+    async def _measure(self) -> None:
+        partitions = self._partitions.values()
+        classifiers = [partition.classifier for partition in partitions]
+        messages = {each.input: each.committed.messages for each in partitions}
+        forwards = {each.forwards: each.committed.forwards for each in partitions}
+        behind = self._feed.behind
+        lag = {Role.MESSAGES.value: behind(messages), Role.FORWARDS.value: behind(forwards)}
+        self.metrics.lag(lag | self._evidence.lag)
+        self.metrics.state(
+            partitions=len(partitions),
+            messages=sum(map(len, classifiers)),
+            window_bytes=sum(classifier.nbytes for classifier in classifiers),
+            network_bytes=self._evidence.network.nbytes,
+        )
+
+    def _repartitioned(self) -> ServiceError:
+        return ServiceError(
+            f"{self._inputs[0].topic} has gained partitions, and state is kept by partition: start "
+            "afresh under a new topics.prefix, with topics.messages naming the same topic"
+        )
+
+
+@asynccontextmanager
+async def classifier_app(settings: Settings, topics: Topics) -> AsyncIterator[ClassifierApp]:
+    async with AsyncExitStack() as stack:
+        upkeep, messages, evidence, barrier = [
+            await stack.enter_async_context(connect(settings.broker)) for _ in range(4)
+        ]
+        tools = EventReader(settings), DecisionWriter(settings), ClassifierMetrics(settings)
+        station = Station(settings, topics, upkeep, *tools)
+        yield ClassifierApp(station, messages, Evidence(station, evidence, barrier))

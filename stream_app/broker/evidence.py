@@ -1,0 +1,198 @@
+"""Every classifier reads all edge and node events, and one of them keeps the result in Kafka.
+
+The keeper is whoever owns the first partition of the messages. It journals the events as
+columns, hands them to the monitor and reports their dead letters, all in one transaction. When
+the journal has outgrown the network it writes the network instead, so that a start reads the
+network and not its history.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from stream_app.broker import journal
+from stream_app.broker.cluster import Bound, Cluster, Place, places
+from stream_app.broker.journal import Journal, LostError, Tag
+from stream_app.broker.station import Station, records
+from stream_app.broker.topics import Role
+from stream_app.broker.transport import first_of
+from stream_app.broker.wire import Fetched, encode
+from stream_app.events.batches import Edges, Nodes
+from stream_app.events.records import Kind
+from stream_app.pipeline.network import BeliefNetwork
+
+_TAGS = {Kind.EDGES: Tag.EDGES, Kind.ATTRIBUTES: Tag.NODES}
+_LONG_POLL_SECONDS = 0.5
+_GATHER_SECONDS = 0.01
+_COMMIT_SECONDS = 0.1
+_ENTRY_COST = 100
+"""Reading a transaction back costs about as much as this many events."""
+_TOLERATED_WASTE = 20_000
+
+
+class Progress(msgspec.Struct):
+    frames: dict[str, object]
+    positions: list[tuple[Place, int]]
+    attribute_names: set[str]
+
+
+class Delivery(NamedTuple):
+    network: BeliefNetwork
+    """The network that this was fetched for. After a reload there is another."""
+    place: Place
+    fetched: Fetched
+
+
+Agents = Mapping[Kind, Callable[[Delivery], Awaitable[None]]]
+
+
+class Evidence:
+    """The belief network of this process, and how far it has read."""
+
+    def __init__(self, station: Station, feed: Cluster, barrier: Cluster) -> None:
+        self._station, self._feed, self._barrier = station, feed, barrier
+        self._place = station.place(Role.EVIDENCE_CHECKPOINTS, 0)
+        self._kinds = {at: kind for kind in _TAGS for at in places(station.topics, Role(kind))}
+        self.network = BeliefNetwork(station.settings)
+        self.loaded = asyncio.Event()
+        self._ends_at_load: dict[Place, int] = {}
+        self._applied: dict[Place, int] = {}
+        self._moved = asyncio.Event()
+        self._journal: Journal | None = None
+        self._journal_cost = 0
+        self._committed: dict[Place, int] | None = None
+        self._counts: Counter[tuple[Kind, str]] = Counter()
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether the network holds all the evidence that there was when it was loaded."""
+        return self._reached(self._ends_at_load)
+
+    @property
+    def lag(self) -> dict[str, int]:
+        lag: Counter[str] = Counter()
+        for place, offset in self._applied.items():
+            lag[self._kinds[place]] += self._feed.behind({place: offset})
+        return lag
+
+    @property
+    def flushed(self) -> bool:
+        return self._journal is None or self._committed == self._applied
+
+    async def follow(self, agents: Agents, keeper: bool) -> None:
+        """Load the network and keep it up to date, until cancelled or lost."""
+        try:
+            if not keeper:
+                await self._load(Bound.STABLE)
+                return await self._fetch(agents)
+            async with journal.claim(self._station.settings.broker, self._place) as self._journal:
+                await self._load(Bound.END)
+                await first_of(self._fetch(agents), self._commit(self._journal))
+        finally:
+            self._journal = None
+            self.loaded.clear()
+
+    async def catch_up(self) -> None:
+        """Return once all the evidence that Kafka has acknowledged by now is in the network."""
+        # The very end: a committed event may lie behind another producer's open transaction.
+        ends = await self._barrier.offsets(self._kinds, Bound.END)
+        while not self._reached(ends):
+            self._moved.clear()
+            try:
+                async with asyncio.timeout(1):
+                    await self._moved.wait()
+            except TimeoutError:  # A topic that was made anew ends sooner.
+                now = await self._barrier.offsets(self._kinds, Bound.END)
+                ends = {place: min(end, now[place]) for place, end in ends.items()}
+
+    async def learn(self, delivery: Delivery) -> None:
+        network, place, fetched = delivery
+        if network is not self.network or not self.loaded.is_set():
+            return
+        kind, reader = self._kinds[place], self._station.reader
+        read = reader.edges if kind == Kind.EDGES else reader.nodes
+        events, dead = read(records(place, fetched))
+        network.learn(events)
+        if self._journal:
+            pieces = list(events.pack())
+            self._journal.append(_TAGS[kind], pieces)
+            self._journal_cost += len(events)
+            self._tell_monitor(self._journal, _TAGS[kind], pieces)
+            self._station.report(dead, place, self._journal)
+            self._counts.update({(kind, "applied"): len(events), (kind, "dead_letter"): len(dead)})
+        self._applied[place] = fetched.end
+        self._moved.set()
+
+    def _reached(self, ends: Mapping[Place, int]) -> bool:
+        return self.loaded.is_set() and all(self._applied[at] >= end for at, end in ends.items())
+
+    async def _load(self, until: Bound) -> None:
+        station = self._station
+        entries = await journal.read(station.cluster, self._place, until)
+        positions = await station.cluster.offsets(self._kinds, Bound.START)
+        self._ends_at_load = await station.cluster.offsets(self._kinds, Bound.STABLE)
+        names: set[str] = set()
+        if progress := journal.last_progress(entries, Progress):
+            journal.refuse_changes(progress.frames, journal.frames(station.settings), self._place)
+            positions |= {at: offset for at, offset in progress.positions if at in positions}
+            names = progress.attribute_names
+        self.network, added = BeliefNetwork(station.settings), 0
+        for _, tag, piece in journal.since_reset(entries):
+            if tag == Tag.NETWORK:
+                self.network.load(piece)
+            elif tag in (Tag.NODES, Tag.EDGES):
+                events = (Nodes if tag == Tag.NODES else Edges).unpack(piece)
+                self.network.learn(events)
+                added += len(events)
+            elif tag == Tag.PROGRESS:
+                added += _ENTRY_COST
+            await asyncio.sleep(0)
+        self._journal_cost = max(len(self.network), added)
+        station.reader.attribute_names = names
+        self._applied, self._committed = positions, None
+        self._counts.clear()
+        self.loaded.set()
+        self._moved.set()
+
+    async def _fetch(self, agents: Agents) -> None:
+        loaded_at, positions = dict(self._applied), dict(self._applied)
+        while True:
+            has_room = self._journal is None or self._journal.has_room
+            found = await self._feed.fetch(positions, _LONG_POLL_SECONDS) if has_room else {}
+            for place, fetched in found.items():
+                if fetched.gap:
+                    if not self._journal and fetched.start != loaded_at[place]:
+                        raise LostError("events expired that the keeper may have read")
+                    self._station.report_gap(place, fetched)
+                positions[place] = fetched.end
+                await agents[self._kinds[place]](Delivery(self.network, place, fetched))
+            if not (has_room and self._feed.behind(positions)):
+                await asyncio.sleep(_GATHER_SECONDS)
+
+    async def _commit(self, writer: Journal) -> None:
+        station, frames = self._station, journal.frames(self._station.settings)
+        self._tell_monitor(writer, Tag.FRAMES, [msgspec.msgpack.encode(frames)])
+        while True:
+            outgrown = self._journal_cost > 2 * len(self.network) + _TOLERATED_WASTE
+            if outgrown:
+                writer.append(Tag.RESET, [b""])
+                writer.append(Tag.NETWORK, self.network.dump())
+                self._journal_cost = len(self.network)
+            if outgrown or not self.flushed:
+                self._journal_cost += _ENTRY_COST
+                applied, counts, self._counts = dict(self._applied), self._counts, Counter()
+                names = station.reader.attribute_names
+                first = await writer.commit(Progress(frames, list(applied.items()), names))
+                self._committed = applied
+                for (kind, outcome), events in counts.items():
+                    station.metrics.count(kind, outcome, events)
+                if outgrown:
+                    await station.cluster.trim({self._place: first})
+            if writer.has_room:
+                await asyncio.sleep(_COMMIT_SECONDS)
+
+    def _tell_monitor(self, writer: Journal, tag: Tag, pieces: list[bytes]) -> None:
+        writer.send(self._station.place(Role.TRAFFIC, 0), encode(journal.tagged(tag, pieces)))
