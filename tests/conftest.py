@@ -12,6 +12,7 @@ pytest_plugins = [
     f"tests.support.{module.stem}"
     for module in sorted((Path(__file__).parent / "support").glob("[a-z]*.py"))
 ]
+pytest.register_assert_rewrite(*pytest_plugins)
 
 settings.register_profile(
     "seeded",

@@ -18,9 +18,14 @@ LINKS = Frame(["Friendly", "Family", "Professional"])
 MESSAGES = Frame(["PC", "PNC", "IC", "INC"])
 PAPER_TABLE = {
     "Friendly": {"Person": "PNC", "Association": "PNC|INC", "Company": "PC|IC", "Place": "IC|INC"},
-    "Family": {"Person": "PNC|INC", "Association": "PNC|INC", "Company": "PC|IC", "Place": "IC|INC"},
+    "Family": {
+        "Person": "PNC|INC",
+        "Association": "PNC|INC",
+        "Company": "PC|IC",
+        "Place": "IC|INC",
+    },
     "Professional": {"Person": "PNC|IC", "Association": "IC", "Company": "IC", "Place": "IC"},
-}  # fmt: skip
+}
 
 
 class Gamma:

@@ -49,7 +49,7 @@ class Layout:
         while len(decoded) < len(values):
             try:
                 decoded.extend(remaining)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            except (ValueError, RecursionError) as error:
                 problems[len(decoded)] = _reason(error)
                 decoded.append(self._blank)
         return decoded, problems
@@ -95,8 +95,6 @@ def _flattened(found: Any) -> Any:
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, UnicodeDecodeError):
-        return "the record is not UTF-8 text"
     if isinstance(error, RecursionError):
         return "the record is nested too deeply"
     if isinstance(error, msgspec.ValidationError):

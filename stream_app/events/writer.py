@@ -32,8 +32,8 @@ class DecisionWriter:
         """One line of JSON a decision."""
         words = Words(self._words)
         columns: list[Any] = [
-            words.add(decisions.id), decisions.time,
-            words.add(decisions.sender), words.add(decisions.receiver), words.add(decisions.subject),
+            words.add(decisions.id), decisions.time, words.add(decisions.sender),
+            words.add(decisions.receiver), words.add(decisions.subject),
             decisions.content, decisions.decision, *decisions.betp.T, decisions.conflict,
             decisions.fused_decision, *decisions.fused_betp.T, decisions.fused_conflict,
             decisions.fused_messages, decisions.late + self._first_mark,

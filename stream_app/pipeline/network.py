@@ -124,7 +124,7 @@ class BeliefNetwork:
         self._size = end
 
     def _needed(self) -> Versions:
-        """The versions that hold at the horizon or after it, and at the limit the newest of them."""
+        """The versions that hold at the horizon or after it."""
         versions = np.arange(1, self._size)
         source, target, time, since = self._rows[1 : self._size].T.copy()
         # Each version is asked for at its own start, or at the horizon if that is later.

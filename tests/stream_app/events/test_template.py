@@ -1,0 +1,20 @@
+import json
+from decimal import Decimal
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_app.events.template import Slot, Template, Words
+
+numbers = st.integers(-(2**62), 2**62)
+
+
+@given(st.lists(st.tuples(st.none() | st.text(), numbers, numbers)))
+def test_any_text_and_number_reads_back_as_it_was(rows):
+    template = Template([b"[", Slot.WORD, b",", Slot.INTEGER, b",", Slot.MILLIONTHS, b"]"])
+    words = Words()
+    texts, *figures = ([row[k] for row in rows] for k in range(3))
+    lines = template.lines(words, [words.add(texts), *map(np.array, figures)]).split(b"\n")
+    read = [json.loads(line, parse_float=Decimal) for line in lines[:-1]]
+    assert [(text, whole, share * 10**6) for text, whole, share in read] == rows

@@ -1,0 +1,184 @@
+import random
+import time
+from operator import itemgetter
+
+import pytest
+from aiokafka.partitioner import murmur2
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_app.pipeline.classifier import Classifier, Held
+from stream_app.pipeline.explanation import explain
+from stream_app.pipeline.identity import partitions_of
+from tests.support.events import Stage, message, records
+
+HOUR, DAY = 3600, 86_400
+FRIENDS = (
+    {"node": "ann", "mass": {"Person": 0.75}},
+    {"source": "ann", "target": "bo", "mass": {"Friendly": 0.75}},
+)
+
+
+def counts(decisions):
+    return [decision["fused"]["messages"] for decision in decisions]
+
+
+def stream(rows, seed=0):
+    """Several days of messages, hours out of order, with some ids repeated."""
+    pick = random.Random(seed)
+    return [
+        message(
+            row * 40 + pick.randrange(5 * HOUR),
+            id=row - pick.choice([0, 0, 0, 1]),
+            receiver=f"r{pick.randrange(12)}",
+            subject=pick.choice([None, "offer"]),
+            mass={pick.choice(["PC", "PNC", "PC|IC"]): pick.random() / 20},
+        )
+        for row in range(rows)
+    ]
+
+
+def test_the_worked_figures_of_the_paper():
+    stage = Stage()
+    stage.learn(*FRIENDS)
+    first, second = stage.decide(
+        message(1, mass={"PNC": 0.6}), message(2, id="m2", mass={"PC": 0.6})
+    )
+    assert first["betp"] == {"PC": 0.04375, "PNC": 0.86875, "IC": 0.04375, "INC": 0.04375}
+    assert second == {
+        "id": "m2",
+        "time": 2.0,
+        "sender": "ann",
+        "receiver": "bo",
+        "subject": None,
+        "content": "PC",
+        "decision": "PC",
+        "conflict": 0.3375,
+        "betp": {"PC": 0.462264, "PNC": 0.40566, "IC": 0.066038, "INC": 0.066038},
+        "fused": {
+            "decision": "PNC",
+            "conflict": 0.554063,
+            "messages": 2,
+            "betp": {"PC": 0.120182, "PNC": 0.84548, "IC": 0.017169, "INC": 0.017169},
+        },
+    }
+    steps = explain(stage.settings, stage.outcome.decisions, 1)["steps"]
+    assert [step["betp"]["PC"] for step in steps] == [0.7, 0.7, 0.462264]
+
+
+def test_a_score_alone_decides_between_two_pairs_and_the_network_narrows_it():
+    stage = Stage()
+    stage.learn(*FRIENDS, {"node": "shop", "label": "Company"})
+    stage.learn({"source": "shop", "target": "bo", "label": "Professional"})
+    scored = [("stranger", 0.99), ("stranger", 0.02), ("shop", 0.99), ("ann", 0.02)]
+    decisions = stage.decide(*(message(sender=sender, score=score) for sender, score in scored))
+    assert [decision["decision"] for decision in decisions] == ["PC|IC", "PNC|INC", "IC", "PNC"]
+    assert not stage.outcome.decisions.overruled.any()
+
+
+def test_a_trusted_sender_that_overrules_a_high_score_shows():
+    stage = Stage()
+    stage.learn(FRIENDS[0] | {"mass": {"Person": 0.98}}, FRIENDS[1] | {"mass": {"Friendly": 0.98}})
+    (hijacked,) = stage.decide(message(score=0.99))
+    assert (hijacked["content"], hijacked["decision"]) == ("PC|IC", "PNC")
+    assert hijacked["conflict"] == round(0.9 * 0.99 * 0.98**2, 6)
+    assert stage.outcome.decisions.overruled.all()
+
+
+@pytest.mark.parametrize("source", ["senders", "links", "messages"])
+def test_a_reliability_of_one_half_halves_the_conflict_of_the_second_case(source):
+    stage = Stage(belief={"reliability": {source: 0.5}})
+    stage.learn(*FRIENDS)
+    assert stage.decide(message(mass={"PC": 0.6}))[0]["conflict"] == 0.3375 / 2
+
+
+def test_own_frames_and_gamma():
+    frames = {"nodes": ["human", "bot"], "links": ["follows"], "messages": ["ok", "spam", "abuse"]}
+    stage = Stage(belief={"frames": frames, "gamma": {"follows": {"bot": "spam"}}})
+    stage.learn({"node": "ann", "label": "bot", "confidence": 0.7})
+    (decided,) = stage.decide(message(), message(score=0.5))
+    assert decided["betp"] == {"ok": 0.1, "spam": 0.8, "abuse": 0.1}
+    assert "set belief.score.positive" in stage.dead[0].reason
+
+
+def test_the_window_is_open_at_its_start_and_holds_one_receiver_and_subject():
+    others = message(10, subject="offer"), message(10, receiver="cy")
+    times = [0, 10, DAY - 0.000001, DAY, 5]
+    assert counts(Stage().decide(*others, *map(message, times))) == [1, 1, 1, 2, 3, 3, 2]
+
+
+def test_an_id_is_a_duplicate_for_its_receiver_within_the_window():
+    stage = Stage()
+    repeats = [(0, "bo"), (0, "bo"), (0, "cy"), (DAY - 1, "bo"), (DAY, "bo"), (5, "bo")]
+    decided = stage.decide(*(message(at, id="m", receiver=to) for at, to in repeats))
+    assert [(d["time"], d["receiver"]) for d in decided] == [(0, "bo"), (0, "cy"), (DAY, "bo")]
+    assert stage.outcome.duplicates == 3
+
+
+def test_a_late_message_is_decided_alone_and_once():
+    stage = Stage()
+    stage.decide(message(DAY - 9, id="early"), *(message(2 * DAY) for _ in range(40)))
+    late = message(DAY - 1, id="late", label="PC")
+    decided, in_time = stage.decide(late, late, message(DAY - 9, id="early"), message(DAY))
+    assert (decided["late"], decided["fused"]["messages"]) == (True, 1)
+    assert decided["fused"]["betp"] == decided["betp"]
+    assert ("late" in in_time, in_time["fused"]["messages"]) == (False, 2)
+
+
+@pytest.mark.parametrize("ahead", [2 * HOUR, 20 * 365 * DAY])
+@pytest.mark.parametrize("position", [0, 1, 3000])
+def test_one_date_far_ahead_changes_nothing_for_the_others(ahead, position):
+    events = stream(6000)
+    expected = Stage().decide(*events)
+    wrong = message(events[position]["time"] + ahead, receiver=[f"x{k}" for k in range(99)])
+    stage = Stage()
+    stage.decide(*events[:position], wrong)
+    rest = stage.decide(*events[position:])
+    assert rest == expected[-len(rest) :]
+
+
+def test_a_long_run_of_future_dates_does_not_make_the_present_late_for_good():
+    stage, present = Stage(), time.time()
+    stage.decide(*(message(present + 1000 * DAY) for _ in range(50)))
+    stage.decide(*(message(present) for _ in range(20)))
+    assert "late" not in stage.decide(message(present))[0]
+
+
+def test_batch_size_partitions_and_restarts_change_no_decision():
+    events, stage = stream(24_000), Stage()
+    expected = Stage().decide(*events)
+    classifiers = [Classifier(stage.settings, stage.network, p, 3) for p in range(3)]
+    journals, decided = [[], [], []], []
+    for step, start in enumerate(range(0, len(events), 700)):
+        origin = step % 3
+        first = classifiers[origin].classify(
+            stage.reader.messages(records(*events[start:][:700]))[0]
+        )
+        outcomes = {p: classifiers[p].accept(share) for p, share in first.forwards.items()}
+        for p, outcome in (outcomes | {origin: first}).items():
+            decided += stage.decoded(outcome)
+            journals[p] += outcome.held.pack()
+            classifiers[p].release(min(c.clock or 0 for c in classifiers))
+        if step % 10 == 9:
+            restarted = Classifier(stage.settings, stage.network, origin, 3)
+            restarted.resume(classifiers[origin].state())
+            for piece in reversed(journals[origin]):
+                restarted.restore(Held.unpack(piece))
+            classifiers[origin] = restarted
+    by_receiver = itemgetter("receiver")
+    assert sorted(decided, key=by_receiver) == sorted(expected, key=by_receiver)
+    assert sum(map(len, classifiers)) < len(expected) / 2
+
+
+def test_at_its_limit_the_window_drops_the_oldest_messages_and_counts_them():
+    stage = Stage(fusion={"max_messages": 5000})
+    for start in range(0, 30_000, 1000):
+        last = stage.decide(*(message(k / 10, id=k) for k in range(start, start + 1000)))[-1]
+    assert 5000 <= last["fused"]["messages"] <= 8000
+    assert stage.classifier.evicted + len(stage.classifier) == 30_000
+
+
+@given(st.lists(st.text(), min_size=1), st.integers(1, 64))
+def test_a_receiver_has_the_partition_that_kafka_gives_its_key(keys, partitions):
+    expected = [(murmur2(key.encode()) & 0x7FFFFFFF) % partitions for key in keys]
+    assert partitions_of(keys, partitions).tolist() == expected
