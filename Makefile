@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo install test lint kafka peers lock
+
+demo: install  ## Run a simulated network through the whole pipeline
+	@$(BIN)/beliefstream demo
+
+install: .venv/.product  ## Leave the command in .venv/bin/beliefstream
+
+test: .venv/.test  ## Run every test
+	$(BIN)/python -m pytest
+
+lint: .venv/.test  ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+kafka: install  ## Run Apache Kafka on localhost:9092 (needs Java 17 and Maven)
+	@$(BIN)/python -m benchmarks.local_kafka
+
+peers: .venv/.peers  ## Install what the benchmarks compare against
+
+lock: .venv/.test  ## Pin the newest versions that fit pyproject.toml
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing beliefstream and its libraries into .venv ..."
+	@$(INSTALL) .
+	@$(BIN)/python -m compileall -q engine stream_app
+	@touch $@
+
+.venv/.test .venv/.peers: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[$*]'
+	@touch $@
