@@ -1,0 +1,78 @@
+"""Turns a column of text into JSON values. What cannot be turned stays text, to be refused."""
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"])
+"""How programs write no value. In a column of ids or free text, these are ids or text."""
+
+_FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0"], True) | dict.fromkeys(
+    ["false", "no", "n", "f", "0", "0.0"], False
+)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '\u00a0\u202f])\d{3}(?:\1\d{3})*([.,]\d+)?")
+
+
+def texts(cells: Sequence[str]) -> list[Any]:
+    return [cell.strip() or None for cell in cells]
+
+
+def words(cells: Sequence[str]) -> list[Any]:
+    return [None if cell in MISSING else cell for cell in map(str.strip, cells)]
+
+
+def flags(cells: Sequence[str]) -> list[Any]:
+    return [cell and _FLAGS.get(cell.lower(), cell) for cell in words(cells)]
+
+
+def receivers(cells: Sequence[str]) -> list[Any]:
+    """An id, or a JSON list of them."""
+    ids = texts(cells)
+    return [_parsed(id_) for id_ in ids] if "[" in "".join(cells) else ids
+
+
+def objects(cells: Sequence[str]) -> list[Any]:
+    return [*map(_parsed, words(cells))]
+
+
+def numbers(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
+    """Numbers, and JSON lists such as a trapezoid.
+
+    ``decimal_comma`` says that 1,234 is a little over one. Without it, that is ambiguous.
+
+    >>> numbers(["0.5", "0,5", "50%", "1.234,5", "1,234", "NA", "High"], decimal_comma=False)
+    [0.5, 0.5, 0.5, 1234.5, '1,234', None, 'High']
+    """
+    with suppress(ValueError):
+        values = [float(cell) if cell else None for cell in cells]
+        if math.isfinite(sum(filter(None, values))):
+            return values
+    return [cell and _number(cell, decimal_comma) for cell in words(cells)]
+
+
+def _number(cell: str, decimal_comma: bool) -> Any:
+    plain = cell.removesuffix("%").strip().replace("−", "-")
+    if grouped := _GROUPED.fullmatch(plain):
+        mark = grouped[1]
+        if grouped[2] or plain.count(mark) > 1 or mark not in ".,":
+            plain = plain.replace(mark, "")
+        elif mark == "," and not decimal_comma:
+            return cell
+    try:
+        value = float(plain.replace(",", "."))
+    except ValueError:
+        return _parsed(cell)
+    if not math.isfinite(value):
+        return cell
+    return value / 100 if cell.endswith("%") else value
+
+
+def _parsed(cell: str | None) -> Any:
+    if cell and cell[0] in "[{":
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(cell)
+    return cell

@@ -1,0 +1,187 @@
+"""CSV, TSV and space-separated text: finds the delimiter and the header, and reads the rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from stream_app.events.records import MAX_RECORD_BYTES
+from stream_app.files.grid import SAMPLE_ROWS, Block, Cells, Fault, Grid, HeaderTest, is_figure
+from stream_app.files.sources import BLOCK_CHARACTERS, Source, as_bytes
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
+"""In the order in which they are believed: a comma or a space is often part of a cell."""
+_MOST_TITLE_LINES = 30
+_COMMENT = re.compile(r"[#%](\s|[#%]|$)")
+
+csv.field_size_limit(MAX_RECORD_BYTES)
+
+
+def delimited_grid(source: Source, delimiter: str | None, is_header: HeaderTest) -> Grid:
+    with source.text() as text:
+        head = text.readlines(BLOCK_CHARACTERS)[:SAMPLE_ROWS]
+    delimiter, start = _find_dialect(head, [delimiter] if delimiter else [*_DELIMITERS], is_header)
+    first = _Splitter(delimiter, 0).split(head, 1)[0]
+    found = [
+        (line, [cell.strip() for cell in row])
+        for line, row in zip(first.lines, first.rows, strict=True)
+        if line == start or (line > start and _has_content(head[line - 1], row))
+    ]
+    rows = [row for _, row in found]
+    width = len(rows[0]) if start else _usual_width(rows)[0]
+    if not start:
+        top = next((at for at, row in enumerate(rows) if _filled(row) > width // 2), 0)
+        if rows and _stands_apart(rows[top], rows[top + 1 :]):
+            start, rows = found[top][0], rows[top:]
+            width = len(rows[0])
+    header = rows.pop(0) if start else None
+    splitter = _Splitter(delimiter, width)
+
+    def blocks() -> Iterator[Block]:
+        with source.text() as text:
+            pending: list[str] = []
+            line = len(list(islice(text, start))) + 1
+            while True:
+                more = text.readlines(BLOCK_CHARACTERS)
+                lines = pending + more
+                block, used = splitter.split(lines, line, last=not more)
+                yield _without_asides(block, lines, line, header)
+                pending, line = lines[used:], line + used
+                if not more:
+                    return
+
+    name = _DELIMITERS.get(delimiter, repr(delimiter))
+    where = f"header on line {start}" if start else "no header"
+    return Grid(f"{name}-separated, {where}", header, width, rows, blocks, delimiter)
+
+
+@dataclass(frozen=True, slots=True)
+class _Splitter:
+    delimiter: str
+    width: int
+    """The number of cells that a row should have, or 0 if that is not known yet."""
+
+    def split(self, lines: list[str], first: int, last: bool = True) -> tuple[Block, int]:
+        """The rows of some lines, and how many lines were used: a quoted cell may run on."""
+        if self.delimiter == " ":
+            if '"' not in "".join(lines):
+                rows = list(map(str.split, lines))
+                return Block(range(first, first + len(rows)), rows), len(lines)
+            lines = [line.strip().replace("\t", " ") + "\n" for line in lines]
+        try:
+            rows = list(self._reader(lines))
+            if len(rows) == len(lines):
+                return Block(range(first, first + len(rows)), rows), len(lines)
+        except csv.Error:
+            pass
+        return self._split_one_by_one(lines, first, last)
+
+    def _split_one_by_one(self, lines: list[str], first: int, last: bool) -> tuple[Block, int]:
+        """Keeps a stray quotation mark from swallowing the lines after its own."""
+        starts: list[int] = []
+        rows: list[Cells] = []
+        faults = []
+        at = 0
+        while at < len(lines):
+            reader = self._reader(map(lines.__getitem__, range(at, len(lines))))
+            try:
+                row: Cells | None = next(reader)
+            except csv.Error as error:
+                if "end of data" in str(error) and not last:
+                    break
+                row = None
+            taken = reader.line_num
+            if row is None or (taken > 1 and not self._is_one_row(row, lines[at : at + taken])):
+                row, taken = self._alone(lines[at]), 1
+            if row is None:
+                fits = len(lines[at]) <= MAX_RECORD_BYTES
+                reason = "a quotation mark is not closed" if fits else "the row is longer than 1 MB"
+                faults.append(Fault(first + at, reason, as_bytes(lines[at].rstrip("\n"))))
+            else:
+                starts.append(first + at)
+                rows.append(row)
+            at += taken
+        return Block(starts, rows, faults), at
+
+    def _alone(self, line: str) -> Cells | None:
+        """The cells of one line, or None if it leaves a quoted cell open."""
+        if len(line) > MAX_RECORD_BYTES:
+            return None
+        if self.delimiter == "\t":
+            return line.rstrip("\n").split("\t")
+        row = next(self._reader([line.rstrip("\n") + "\n"], strict=False))
+        return None if row and row[-1].endswith("\n") else row
+
+    def _is_one_row(self, row: Cells, lines: list[str]) -> bool:
+        # Tab-separated files are often not quoted at all, and then each line is a whole row.
+        whole = all(line.count("\t") == len(row) - 1 for line in lines)
+        return self.width in (0, len(row)) and not (whole and self.delimiter == "\t")
+
+    def _reader(self, lines: Iterable[str], strict: bool = True) -> "Reader":
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
+
+
+def _find_dialect(head: list[str], delimiters: list[str], is_header: HeaderTest) -> tuple[str, int]:
+    """The delimiter, and the line of the header that the caller looks for, or 0."""
+    shares = {}
+    named = []
+    for delimiter in delimiters:
+        block = _Splitter(delimiter, 0).split(head, 1)[0]
+        width, shares[delimiter] = _usual_width(_without_asides(block, head, 1, None).rows)
+        for at, row in enumerate(block.rows[:_MOST_TITLE_LINES]):
+            # "Messages from Ann to Bo" is a title, and a row among its likes is data.
+            fits = delimiter != " " or len(row) == width
+            likes = sum(_filled(other) == _filled(row) for other in block.rows[:at])
+            if row and fits and likes < 3 and is_header(row):
+                named.append((-len(row), block.lines[at], delimiter))
+    if named:
+        _, line, delimiter = min(named, key=lambda found: (found[2] == " ", found[:2]))
+        return delimiter, line
+    best = max(shares.values())
+    return next(d for d in delimiters if shares[d] >= 0.75 * best), 0
+
+
+def _usual_width(rows: Sequence[Cells]) -> tuple[int, float]:
+    """The commonest number of cells, and the share of rows that have several."""
+    if not rows:
+        return 0, 0
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width)), 1 - counts[1] / len(rows)
+
+
+def _stands_apart(first: Cells, rest: Sequence[Cells]) -> bool:
+    """Whether a first row is a header of unknown names: words above a column of figures."""
+    seen = {cell for row in rest for cell in row}
+    if not rest or any(is_figure(cell) or cell in seen for cell in first if cell):
+        return False
+    figures = Counter(at for row in rest for at, cell in enumerate(row) if is_figure(cell))
+    return any(count > 0.8 * len(rest) and at < len(first) for at, count in figures.items())
+
+
+def _filled(row: Cells) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _has_content(line: str, row: Cells) -> bool:
+    return any(map(str.strip, row)) and not _COMMENT.match(line)
+
+
+def _without_asides(block: Block, lines: list[str], first: int, header: Cells | None) -> Block:
+    """Leaves out blank rows, comments, and the header where files were joined end to end."""
+    # Blanks, "#" and "%" sort before "&", so one comparison clears nearly every row.
+    asides = {
+        at
+        for at, row in enumerate(block.rows)
+        if row == header
+        or ((not row or row[0] < "&") and not _has_content(lines[block.lines[at] - first], row))
+    }
+    if not asides:
+        return block
+    kept = [at for at in range(len(block.rows)) if at not in asides]
+    return Block([block.lines[at] for at in kept], [block.rows[at] for at in kept], block.faults)

@@ -1,0 +1,101 @@
+"""Tables that do not name their columns: edge lists, message logs and adjacency matrices."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from stream_app.events.records import Kind
+from stream_app.files.cells import numbers
+from stream_app.files.grid import Block, Cells, Grid, is_figure
+from stream_app.files.schema import ENDS
+
+_LEAST_SHARED = 0.1
+_LEAST_SECONDS = 1000
+_LEAST_UNIX_TIME = 1e8
+
+
+def infer_names(grid: Grid, kind: Kind | None) -> tuple[str, ...] | None:
+    """Names for the columns, where the kind or the values leave little doubt."""
+    columns = [*zip(*(row for row in grid.sample if len(row) == grid.width), strict=True)]
+    if kind and grid.width == len(ENDS[kind]):
+        return ENDS[kind]
+    if kind is Kind.EDGES and grid.width == 3:
+        return ("source", "target", "weight")
+    if kind is Kind.ATTRIBUTES or len(columns) not in (2, 3):
+        return None
+    if len(columns) == 2:
+        return ENDS[Kind.EDGES] if _are_ends(*columns) else None
+    last = _are_ends(*columns[:2]) and _is_time(columns[2])
+    first = _are_ends(*columns[1:]) and _is_time(columns[0])
+    if first and last:
+        last = _shared(*columns[:2]) > _shared(*columns[1:]) + _LEAST_SHARED
+        first = _shared(*columns[1:]) > _shared(*columns[:2]) + _LEAST_SHARED
+    if first:
+        return ("time", "sender", "receiver")
+    return ("sender", "receiver", "time") if last or kind else None
+
+
+def matrix_grids(grid: Grid) -> tuple[Grid, Grid] | None:
+    """The nodes and the edges of a square table of numbers, with or without labels around it."""
+    lines: list[int] = [0] if grid.header else []
+    rows: list[Cells] = [grid.header] if grid.header else []
+    if grid.width < 4 or not all(is_figure(row[-1] or "0") for row in grid.sample[1:]):
+        return None
+    for block in grid.blocks():
+        lines += block.lines
+        rows += block.rows
+        if block.faults or len(rows) > grid.width + 1:
+            return None
+    size = len(rows[-1])
+    top = [cell.strip() for cell in rows[0]]
+    side = [row[0].strip() for row in rows[1:]]
+    if top[-len(side) :] == side and len(set(side)) == len(side) == size - 1:
+        labels = side
+    elif len(rows) == size + 1 and len(set(top)) == size:
+        labels = top
+    elif len(rows) == size and not grid.header:
+        labels = [str(node) for node in range(size)]
+    else:
+        return None
+    count = len(labels)
+    lines, rows = lines[-count:], rows[-count:]
+    if any(len(row) != size for row in rows):
+        return None
+
+    def edges() -> Iterator[Block]:
+        found = [
+            (line, (source, target, cell))
+            for line, source, row in zip(lines, labels, rows, strict=True)
+            for target, cell in zip(labels, row[-count:], strict=True)
+            if cell != "0" and numbers([cell], decimal_comma=True)[0]
+        ]
+        yield Block([line for line, _ in found], [edge for _, edge in found])
+
+    nodes = Block(lines, [(label,) for label in labels])
+    form = f"adjacency matrix of {count:,} nodes"
+    return (
+        Grid(form, ("node",), 1, (), lambda: iter([nodes])),
+        Grid(form, ("source", "target", "weight"), 3, (), edges, grid.delimiter),
+    )
+
+
+def _are_ends(left: Sequence[str], right: Sequence[str]) -> bool:
+    """Whether two columns hold ids of one sort: some the same, or all whole numbers."""
+    if all(cell.isdigit() for cell in (*left, *right)):
+        return True
+    # Words on top that never come again are more likely a header than an edge.
+    return not {left[0], right[0]}.isdisjoint((*left[1:], *right[1:])) and _shared(left, right) > 0
+
+
+def _shared(left: Sequence[str], right: Sequence[str]) -> float:
+    return len({*left} & {*right}) / min(len({*left}), len({*right}))
+
+
+def _is_time(column: Sequence[str]) -> bool:
+    """Dates, Unix times, or seconds that rise far beyond any usual weight."""
+    values = [value for value in numbers(column, decimal_comma=True) if value is not None]
+    figures = [value for value in values if isinstance(value, float)]
+    if 2 * len(figures) <= len(values):
+        return 2 * sum(is_figure(cell) and len(cell) >= 6 for cell in column) > len(column)
+    rises = sum(earlier <= later for earlier, later in pairwise(figures))
+    rising = rises >= 0.95 * (len(figures) - 1) and max(figures) >= _LEAST_SECONDS
+    return rising or sorted(figures)[len(figures) // 2] >= _LEAST_UNIX_TIME

@@ -1,0 +1,154 @@
+"""Sorts JSON values by kind. A value is passed on as it is, unless a field needs renaming."""
+
+import base64
+import binascii
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import Any
+
+import msgspec
+import orjson
+from msgspec import UNSET
+
+from stream_app.events.layout import Layout
+from stream_app.events.records import Kind
+from stream_app.files.grid import Fault
+from stream_app.files.json_values import Values, parse_all
+from stream_app.files.rows import Reading, Rows
+from stream_app.files.schema import ENDS, NO_KIND, Schema, dig, put
+
+_SAMPLED = 20
+"""The values of each block whose keys are looked at, to list those that are not used."""
+
+
+class JsonEvents:
+    def __init__(self, schema: Schema, reading: Reading) -> None:
+        self._schema, self._reading = schema, reading
+        self._layouts = {
+            kind: Layout(
+                getattr(schema.settings.fields, kind),
+                unread=[*schema.paths(kind).keys() - {"time", *ENDS[kind]}],
+            )
+            for kind in schema.kinds
+        }
+        self._moves = {kind: [*_moves(schema, kind)] for kind in schema.kinds}
+        self._known = {
+            path.partition(".")[0] for kind in schema.kinds for path in schema.paths(kind).values()
+        }
+        origins = {move.origin[-1] for moves in self._moves.values() for move in moves}
+        self._signs = [orjson.dumps(key) for key in origins]
+
+    def rows(self, block: Values) -> Rows:
+        lines, values = block
+        batches: dict[object, Values] = {None: block}
+        if b'"original"' in b"".join(values):
+            batches = _unwrapped(lines, values)
+        parts: list[Rows] = []
+        faults: list[Fault] = []
+        for former_kind, (lines, values) in batches.items():
+            kinds = sorted(self._schema.kinds, key=lambda kind: kind != former_kind)
+            parts += self._sorted_out(kinds, lines, self._renamed(kinds, values), faults)
+            for record in parse_all(values[:_SAMPLED]):
+                keys = record if isinstance(record, dict) else ()
+                self._reading.unused |= {key: None for key in keys if key not in self._known}
+        return Rows.merged(parts, faults)
+
+    def _sorted_out(
+        self, kinds: list[Kind], lines: Sequence[int], values: list[bytes], faults: list[Fault]
+    ) -> Iterator[Rows]:
+        # A row with only one of its ends is still passed on: the reader will name the other.
+        for needed in (all, any):
+            for kind in kinds:
+                layout = self._layouts[kind]
+                decoded, problems = layout.decode(values)
+                ends = [layout.column(decoded, end) for end in ENDS[kind]]
+                times = layout.column(decoded, "time")
+                if self._schema.options.kind or all(map(all, ends)):
+                    yield Rows.of(kind, lines, values, times)
+                    return
+                given = ([end is not UNSET and end is not None for end in side] for side in ends)
+                found = [*map(needed, zip(*given, strict=True))]
+                taken = ([*compress(column, found)] for column in (lines, values, times))
+                yield Rows.of(kind, *taken)  # type: ignore[arg-type]
+                left = [not is_found for is_found in found]
+                reasons = [problems.get(row) for row in compress(range(len(left)), left)]
+                lines, values = [*compress(lines, left)], [*compress(values, left)]
+        for line, reason, value in zip(lines, reasons, values, strict=True):
+            faults.append(Fault(line, reason or f"the record {NO_KIND}", value))
+
+    def _renamed(self, kinds: list[Kind], values: list[bytes]) -> list[bytes]:
+        joined = b"".join(values)
+        if not any(sign in joined for sign in self._signs):
+            return values
+        return [self._rename(kinds, value) for value in values]
+
+    def _rename(self, kinds: list[Kind], value: bytes) -> bytes:
+        try:
+            record = _decode(value)  # Unlike orjson, this keeps an id of twenty digits exact.
+        except (ValueError, RecursionError):
+            return value
+        for kind in kinds:
+            moves = [
+                (move, found)
+                for move in self._moves[kind]
+                if move.origin[0] in record
+                and (found := dig(record, move.origin)) is not None
+                and (move.forced or dig(record, move.path) is None)
+            ]
+            moved = {move.field for move, _ in moves}
+            if len(kinds) == 1 or all(
+                end in moved or dig(record, self._schema.path(kind, end)) is not None
+                for end in ENDS[kind]
+            ):
+                for move, found in reversed(moves):
+                    put(record, move.path, found)
+                    self._reading.used[move.field] = ".".join(move.origin)
+                return msgspec.json.encode(record) if moves else value
+        return value
+
+
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+class _Move(msgspec.Struct):
+    field: str
+    origin: Sequence[str]
+    path: Sequence[str]
+    forced: bool
+    """Whether it replaces a value that is already there."""
+
+
+def _moves(schema: Schema, kind: Kind) -> Iterator[_Move]:
+    wishes = [(field, origin.split("."), True) for field, origin in schema.mapping.items()]
+    wishes += [(f"attributes.{name}", [name], False) for name in schema.options.attributes]
+    taken = schema.paths(kind)
+    for field in taken:
+        wishes += [(field, [a], False) for a in schema.aliases(field) if a not in taken.values()]
+    for field, origin, forced in wishes:
+        if path := schema.path(kind, field):
+            yield _Move(field, origin, path, forced)
+
+
+def _unwrapped(lines: Sequence[int], values: list[bytes]) -> dict[object, Values]:
+    """Takes the originals out of dead letters, and groups the rows by the kind that each was."""
+    batches: dict[object, tuple[list[int], list[bytes]]] = {}
+    for line, value, letter in zip(lines, values, parse_all(values), strict=True):
+        kind = None
+        if isinstance(letter, dict) and letter.keys() >= {"reason", "origin", "original"}:
+            kind, value = str(letter.get("kind")), _original(letter)
+        batch = batches.setdefault(kind, ([], []))
+        batch[0].append(line)
+        batch[1].append(value)
+    return {**batches}
+
+
+def _original(letter: dict[str, Any]) -> bytes:
+    original = letter["original"]
+    if not isinstance(original, str):
+        return orjson.dumps(original)
+    if letter.get("encoding") == "base64":
+        try:
+            return base64.b64decode(original, validate=True)
+        except (binascii.Error, ValueError):
+            pass  # It was mended as text.
+    return original.encode()

@@ -1,0 +1,78 @@
+"""Cuts JSON Lines and JSON arrays into their values, each with the line on which it starts."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from stream_app.events.records import MAX_RECORD_BYTES
+from stream_app.files.sources import BLOCK_CHARACTERS, Format, Source, as_bytes
+
+Values = tuple[Sequence[int], list[bytes]]
+
+_GAP = re.compile(r"[\s,\]]*")
+_NEXT_OBJECT = re.compile(r"(?<=\})(?=\s*,?\s*\{)|(?=\n\s*\{)|(?=\s*\]\s*\Z)")
+
+
+def json_values(source: Source, form: Format) -> Iterator[Values]:
+    return _lines(source) if form is Format.JSON_LINES else _elements(source)
+
+
+def parse_all(values: Sequence[bytes]) -> list[Any]:
+    """What each value holds, or the error that reading it gave."""
+    try:
+        return list(map(orjson.loads, values))
+    except orjson.JSONDecodeError:
+        return list(map(_parse, values))
+
+
+def _parse(value: bytes) -> Any:
+    try:
+        return orjson.loads(value)
+    except orjson.JSONDecodeError as error:
+        return error
+
+
+def _lines(source: Source) -> Iterator[Values]:
+    first = 1
+    with source.text() as text:
+        while block := text.read(BLOCK_CHARACTERS) + text.readline():
+            values = as_bytes(block).removesuffix(b"\n").split(b"\n")
+            lines = [line for line, value in enumerate(values, first) if value.strip()]
+            yield lines, [values[line - first] for line in lines]
+            first += len(values)
+
+
+def _elements(source: Source) -> Iterator[Values]:
+    """The elements of an array, or objects printed one after another. Never the whole in memory."""
+    decode = json.JSONDecoder().raw_decode
+    line = 1
+    with source.text() as text:
+        held = re.sub(r"\A(\s*)\[", r"\1 ", text.read(BLOCK_CHARACTERS))
+        while held:
+            more = text.read(BLOCK_CHARACTERS)
+            held += more
+            # An element that starts before this point ends within what is held, or is too long.
+            safe = len(held) - MAX_RECORD_BYTES if more else len(held)
+            lines, values = [], []
+            counted = end = 0
+            while (start := _skip_gap(held, end)) < safe:
+                try:
+                    end = decode(held, start)[1]
+                except (ValueError, RecursionError):
+                    found = _NEXT_OBJECT.search(held, start + 1)
+                    end = found.start() if found else len(held)
+                line += held.count("\n", counted, start)
+                counted = start
+                lines.append(line)
+                values.append(as_bytes(held[start:end]))
+            yield lines, values
+            line += held.count("\n", counted, start)
+            held = held[start:] or text.read(BLOCK_CHARACTERS)
+
+
+def _skip_gap(held: str, at: int) -> int:
+    gap = _GAP.match(held, at)
+    return gap.end() if gap else at

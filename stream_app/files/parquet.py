@@ -1,0 +1,67 @@
+"""Parquet files, read by DuckDB as rows of text."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
+from stream_app.files.grid import SAMPLE_ROWS, Block, Grid
+from stream_app.files.sources import Source
+
+_BLOCK_ROWS = 20_000
+_OFFLINE: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+
+
+def parquet_grid(source: Source) -> Grid:
+    """The fields of a struct are columns such as ``author.id``. A row's line is its number."""
+    with _relation(source) as relation:
+        named = zip(relation.columns, relation.types, strict=True)
+        columns = dict(pair for name, kind in named for pair in _as_text(name, _quoted(name), kind))
+        selection = ", ".join(f"coalesce({text}, '')" for text in columns.values())
+        sample = relation.project(selection).limit(SAMPLE_ROWS).fetchall()
+
+    def blocks() -> Iterator[Block]:
+        with _relation(source) as relation:
+            texts, first = relation.project(selection), 1
+            while rows := texts.fetchmany(_BLOCK_ROWS):
+                yield Block(range(first, first + len(rows)), rows)
+                first += len(rows)
+
+    return Grid("Parquet", list(columns), len(columns), sample, blocks)
+
+
+@contextmanager
+def _relation(source: Source) -> Iterator[duckdb.DuckDBPyRelation]:
+    try:
+        with duckdb.connect(config=_OFFLINE) as connection:
+            # Made absolute and escaped, a name is neither a URL nor a pattern.
+            pattern = glob.escape(str(source.path.absolute()))
+            yield connection.read_parquet(pattern, hive_partitioning=False)
+    except duckdb.Error as error:
+        raise source.error(f"cannot be read as Parquet: {error}") from None
+
+
+def _as_text(name: str, value: str, kind: DuckDBPyType) -> Iterator[tuple[str, str]]:
+    """The name and the SQL of each column of text that a value gives."""
+    if kind.id == "struct":
+        for part, inner in kind.children:
+            assert isinstance(inner, DuckDBPyType)
+            yield from _as_text(f"{name}.{part}", f"({value}).{_quoted(part)}", inner)
+    elif kind.id in ("list", "array", "map"):
+        yield name, f"to_json({value})::varchar"
+    elif kind.id.startswith("timestamp"):
+        yield name, f"try(make_timestamp(epoch_us({value})))::varchar"
+    elif kind.id in ("float", "double"):
+        # pandas turns a column of whole ids with a gap into floats, and 7.0 is the node 7.
+        yield name, rf"regexp_replace({value}::varchar, '\.0$', '')"
+    else:
+        yield name, f"{value}::varchar"
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,127 @@
+"""The names that files may give to the fields of events, and where each field goes in a record."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from stream_app.errors import UsageError
+from stream_app.events.records import Kind
+from stream_app.files.grid import plain_name
+from stream_app.files.options import FileOptions
+from stream_app.settings import Settings
+
+ENDS = {
+    Kind.MESSAGES: ("sender", "receiver"),
+    Kind.EDGES: ("source", "target"),
+    Kind.ATTRIBUTES: ("node",),
+}
+"""The fields that show a row's kind. Where a row has those of several kinds, the first wins."""
+NO_KIND = "needs sender and receiver, source and target, or node"
+
+_ALIASES = {"sender": ("from",), "receiver": ("to", "recipient"), "time": ("timestamp",)}
+_ALIASES_OF_A_GIVEN_KIND = {
+    "sender": ("source",),
+    "receiver": ("target",),
+    "source": ("from", "sender"),
+    "target": ("to", "recipient", "receiver"),
+    "node": ("id",),
+}
+_TABLE_ALIASES = {"time": ("datetime", "date_time", "date")}
+_GROUPS = ("mass", "attributes")
+
+
+class Schema:
+    """A field is named as in the settings, and a part of one as in ``attributes.age``."""
+
+    def __init__(self, settings: Settings, options: FileOptions) -> None:
+        self.settings, self.options = settings, options
+        self.kinds = (options.kind,) if options.kind else tuple(ENDS)
+        self._paths: dict[Kind, dict[str, str]] = {
+            kind: dict(getattr(settings.fields, kind)) for kind in Kind
+        }
+        self.attributes = [*dict.fromkeys([*settings.attributes, *options.attributes])]
+        self.mapping = {self._mapped(name): column for name, column in options.mapping.items()}
+
+    def path(self, kind: Kind, field: str) -> tuple[str, ...]:
+        """The keys that lead to a field in a record, or none if this kind does not read it."""
+        name, dot, part = field.partition(".")
+        path = self._paths[kind].get(name)
+        return (*path.split("."), *([part] if dot else [])) if path else ()
+
+    def paths(self, kind: Kind) -> dict[str, str]:
+        return {field: path for field, path in self._paths[kind].items() if path}
+
+    def aliases(self, field: str) -> tuple[str, ...]:
+        more = _ALIASES_OF_A_GIVEN_KIND.get(field, ()) if self.options.kind else ()
+        return (*_ALIASES.get(field, ()), *more)
+
+    def classes(self, kind: Kind) -> tuple[str, ...]:
+        frames = self.settings.belief.frames
+        return {Kind.MESSAGES: frames.messages, Kind.EDGES: frames.links}.get(kind, frames.nodes)
+
+    def columns(self, names: Sequence[str]) -> dict[Kind, dict[str, int]]:
+        """For each kind that a table with these names can hold, the column of each field."""
+        plain = [*map(plain_name, names)]
+        found = {kind: self._columns(kind, names, plain) for kind in self.kinds}
+        has_an_end = any(end in found[kind] for kind in found for end in ENDS[kind])
+        if Kind.ATTRIBUTES in found and "id" in plain and not has_an_end:
+            found[Kind.ATTRIBUTES]["node"] = plain.index("id")
+        return {kind: found[kind] for kind in found if found[kind].keys() >= {*ENDS[kind]}}
+
+    def _columns(self, kind: Kind, names: Sequence[str], plain: list[str]) -> dict[str, int]:
+        paths = self.paths(kind)
+        attributes = {f"attributes.{name}": name for name in self.attributes}
+        # A column is taken once: by --map first, and by a common name last.
+        wishes = [*self.mapping.items(), *attributes.items(), *paths.items()]
+        wishes += [(field, field) for field in paths]
+        for field in paths:
+            others = (*self.aliases(field), *_TABLE_ALIASES.get(field, ()))
+            wishes += [(field, alias) for alias in others]
+        for name in names:
+            wishes += [(field, name) for field in _parts_named(name, paths)]
+        found: dict[str, int] = {}
+        for field, name in wishes:
+            at = plain.index(plain_name(name)) if plain_name(name) in plain else None
+            free = at not in found.values() or field in ENDS[kind] == ("node",)
+            if at is not None and free and field not in found and self.path(kind, field):
+                found[field] = at
+        return dict(sorted(found.items(), key=lambda pair: pair[1]))
+
+    def _mapped(self, name: str) -> str:
+        fields = {field for paths in self._paths.values() for field in paths}
+        if name in self.attributes:
+            return f"attributes.{name}"
+        group, dot, _ = name.partition(".")
+        if name.lower() in fields or (dot and group in _GROUPS):
+            return name if dot else name.lower()
+        raise UsageError(
+            f"--map {name}: no such field. Map one of {', '.join(sorted(fields))}, a focal set "
+            "such as mass.PC, or an attribute that --attributes names"
+        )
+
+
+def _parts_named(column: str, paths: dict[str, str]) -> list[str]:
+    """The part of a mass or of the attributes that a column such as ``mass.PC`` holds."""
+    column = column.strip()
+    return [
+        f"{group}.{column[len(prefix) + 1 :].strip()}"
+        for group in _GROUPS
+        for prefix in (paths.get(group), group)
+        if prefix and column.casefold().startswith(f"{prefix.casefold()}.")
+    ]
+
+
+def dig(record: Any, path: Sequence[str]) -> Any:
+    """What a path leads to, or None. A path through a list of objects leads to a list."""
+    for at, key in enumerate(path):
+        if isinstance(record, list):
+            return [dig(item, path[at:]) for item in record]
+        record = record.get(key) if isinstance(record, dict) else None
+    return record
+
+
+def put(record: dict[str, Any], path: Sequence[str], value: object) -> None:
+    for key in path[:-1]:
+        if not isinstance(record.get(key), dict):
+            record[key] = {}
+        record = record[key]
+    record[path[-1]] = value

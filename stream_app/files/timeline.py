@@ -1,0 +1,175 @@
+"""All the rows of some files, in time order."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from engine.arrays import Bytes, Ints
+from stream_app.errors import UsageError
+from stream_app.events.columns import Columns
+from stream_app.events.records import DeadLetter, Kind, Origin, Records
+from stream_app.files.events import read_events
+from stream_app.files.grid import plain_name
+from stream_app.files.line_order import fill_times
+from stream_app.files.options import FileOptions
+from stream_app.files.rows import KINDS, MESSAGE, UNREADABLE, UNTIMED, Reading, Rows
+from stream_app.files.schema import Schema
+from stream_app.files.sources import opened
+from stream_app.files.spool import Places, Spool
+from stream_app.files.stamps import Stamper
+from stream_app.settings import Settings
+from stream_app.terminal import Report, unreported
+
+CHUNK_ROWS = 16_384
+_CHUNK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    records: dict[Kind, Records]
+    dead: list[DeadLetter]
+    """Rows that never became a record of any kind."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Index(Columns):
+    """All that memory holds of a row."""
+
+    time: Ints
+    kind: Bytes
+    line: Ints
+    start: Ints
+    size: Ints
+
+
+class Timeline:
+    """Reads the files on entry, and then yields chunks that each hold one kind, in time order.
+
+    All evidence comes before all messages. The network keeps masses by their time, so each message
+    still meets the right one, and no result depends on where a chunk ends.
+
+    With ``now``, the records are meant for Kafka, whose timestamps cannot carry line order: the
+    time that an untimed row was given is written into it.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        options: FileOptions,
+        settings: Settings,
+        report: Report = unreported,
+        now: int | None = None,
+    ) -> None:
+        self._paths, self._report, self._now = paths, report, now
+        self._schema = Schema(settings, options)
+        self.readings: list[Reading] = []
+
+    def __enter__(self) -> Self:
+        self._spool = Spool()
+        try:
+            self._read_all()
+        except BaseException:
+            self._spool.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._kept))
+
+    def cut(self, since: int | None, until: int | None) -> None:
+        """Leave out dated rows from ``until`` on, and dated messages before ``since``."""
+        times, messages = self._index.time, self._index.kind == MESSAGE
+        if since is not None:
+            self._kept &= ~(messages & self._dated & (times < since))
+        if until is not None:
+            self._kept &= ~(self._dated & (times >= until))
+
+    @property
+    def left_out(self) -> int:
+        return len(self._kept) - len(self)
+
+    def __iter__(self) -> Iterator[Chunk]:
+        for rows in self._in_order(UNREADABLE):
+            faults = map(msgspec.msgpack.decode, self._values(rows))
+            letters = (
+                DeadLetter(why, self._origin(rows, at), was) for at, (why, was) in enumerate(faults)
+            )
+            yield Chunk({}, [*letters])
+        for code, kind in enumerate(KINDS):
+            stamp = self._stamper(kind)
+            for rows in self._in_order(code):
+                origin = partial(self._origin, rows)
+                records = Records(self._values(rows), self._index.time[rows], origin)
+                yield Chunk({kind: stamp(records) if stamp else records}, [])
+
+    def _read_all(self) -> None:
+        parts, counts = [self._spooled(Rows.unreadable([]))], []
+        for path in self._paths:
+            with opened(path, self._schema.options.encoding) as source:
+                self.readings.append(reading := Reading(source.name))
+                for rows in read_events(source, self._schema, reading):
+                    parts.append(self._spooled(rows))
+                    reading.counts += Counter(dict(enumerate(np.bincount(rows.kind).tolist())))
+                    self._report(f"Reading {source.name}", reading.counts.total())
+            counts.append(reading.counts.total())
+        self._check_names_were_found()
+        self._index = _Index.concatenate(parts)
+        self._file_ends = np.cumsum(counts)
+        self._dated = self._index.time != UNTIMED
+        self._kept = np.ones(len(self._index), np.bool_)
+        kinds, times = (
+            np.split(column, self._file_ends[:-1])
+            for column in (self._index.kind, self._index.time)
+        )
+        fill_times([*zip(kinds, times, strict=True)], self._now)
+
+    def _spooled(self, rows: Rows) -> _Index:
+        return _Index(rows.time, rows.kind, rows.line, *self._spool.write(rows))
+
+    def _check_names_were_found(self) -> None:
+        """A misspelt column would otherwise be a field that is silently missing."""
+        used = {plain_name(field) for reading in self.readings for field in reading.used}
+        for name in self._schema.options.attributes:
+            if plain_name(f"attributes.{name}") not in used:
+                raise UsageError(f"--attributes {name}: no table of nodes has such a column")
+        columns = {plain_name(at) for reading in self.readings for at in reading.used.values()}
+        columns |= {*map(plain_name, self._schema.options.columns)}
+        for field, column in self._schema.mapping.items():
+            if plain_name(column) not in columns:
+                raise UsageError(f"--map {field}={column}: no file has such a column for {field}")
+
+    def _in_order(self, code: int) -> Iterator[Ints]:
+        rows = np.flatnonzero((self._index.kind == code) & self._kept)
+        if code != UNREADABLE:
+            rows = rows[np.argsort(self._index.time[rows], kind="stable")]
+        while len(rows):
+            sizes = np.cumsum(self._index.size[rows[:CHUNK_ROWS]])
+            count = max(1, int(np.searchsorted(sizes, _CHUNK_BYTES)))
+            yield rows[:count]
+            rows = rows[count:]
+
+    def _values(self, rows: Ints) -> list[bytes]:
+        return self._spool.read(Places(self._index.start[rows], self._index.size[rows]))
+
+    def _origin(self, rows: Ints, at: int) -> Origin:
+        file = int(np.searchsorted(self._file_ends, rows[at], side="right"))
+        return {"file": self.readings[file].name, "line": int(self._index.line[rows[at]])}
+
+    def _stamper(self, kind: Kind) -> Stamper | None:
+        """None where the timestamps of Kafka's records are enough."""
+        if self._now is None:
+            return None
+        rows = ~self._dated & (self._index.kind != UNREADABLE)
+        if kind is not Kind.MESSAGES:
+            rows &= self._index.kind == KINDS.index(kind)
+        moved = np.any(self._index.time[rows] != self._now)
+        return Stamper(kind, self._schema) if moved else None
