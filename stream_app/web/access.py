@@ -60,7 +60,7 @@ async def _admit_loopback(request: web.Request, handler: Handler) -> web.StreamR
 
 
 class _TokenCheck:
-    """Programs send the token as a bearer. Browsers trade it for a cookie that scripts can't read."""
+    """Programs send the token as a bearer. Browsers trade it for a cookie hidden from scripts."""
 
     def __init__(self, token: str) -> None:
         self._token = token

@@ -1,29 +1,49 @@
 """What the dashboard shows. Drivers write to it from any thread, and the API reads it."""
 
+import logging
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import Any, get_args
+
+import msgspec
+import numpy as np
 
 from stream_app.events.batches import Decisions
+from stream_app.pipeline.monitor.communities import Method
+from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.settings import Settings
-from stream_app.web.mix import Mix
+from stream_app.web.atlas import Atlas, Places
+from stream_app.web.mix import Bars, Mix
 from stream_app.web.recent import BLOCK_ROWS, Recent
+from stream_app.web.timeline import Milestone, Tally, Timeline
 
-if TYPE_CHECKING:
-    from stream_app.pipeline.monitor.snapshot import Snapshot
-
+FORMAT_VERSION = 1
+STORED_DECISIONS = 2000
 _MOST_PENDING_BATCHES = 256
+_EVENTS_A_PIECE = 500
+
+log = logging.getLogger(__name__)
 
 
 class LiveView:
+    """Each part is immutable and replaced whole, so a slow reader never holds up a writer."""
+
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
         classes = settings.belief.frames.messages
-        advertising = settings.web.advertising_mask(classes)
-        self._lock = Lock()
+        self.settings = settings
+        self.advertising = settings.web.advertising_mask(classes)
+        self.run = secrets.token_hex(4)
+        """Tells a browser that the service has restarted."""
+        self.atlas: Atlas | None = None
+        self.timeline = Timeline()
+        self._places: dict[Method, Places] = {}
+        self._recent = Recent(self.advertising)
+        self._mix = Mix.empty(len(classes), self.advertising)
         self._pending: list[Decisions] = []
         self._pending_rows = 0
-        self._recent = Recent(advertising)
-        self._mix = Mix.empty(len(classes), advertising)
+        self._lock = Lock()
 
     def observe(self, decisions: Decisions) -> None:
         """Take in a batch, which must not change afterwards. Small ones are counted together."""
@@ -35,8 +55,68 @@ class LiveView:
             if self._pending_rows >= BLOCK_ROWS or len(self._pending) >= _MOST_PENDING_BATCHES:
                 self._settle()
 
-    def publish(self, snapshot: "Snapshot") -> None:
-        self.snapshot = snapshot
+    def publish(self, snapshot: Snapshot) -> None:
+        """Show a snapshot. Call it for each one in turn, off the event loop: it lays out maps."""
+        news = snapshot.happenings
+        atlas = Atlas.of(snapshot, news, self._places, self.atlas)
+        self.timeline = self.timeline.extended(snapshot, news, self._places)
+        self._places = {method: drawn.places for method, drawn in atlas.maps.items()}
+        self.atlas = atlas
+
+    def traffic(self) -> tuple[Recent, Mix]:
+        """The latest decisions and the counts, up to the last batch observed."""
+        with self._lock:
+            self._settle()
+            return self._recent, self._mix
+
+    def dump(self) -> Iterator[bytes]:
+        """What should come back after a restart, in pieces that each fit a Kafka record."""
+        for part in self._parts():
+            yield msgspec.msgpack.encode((FORMAT_VERSION, self._frames, *part))
+
+    def load(self, piece: bytes) -> None:
+        """Take back one piece of a dump, in their order."""
+        version, frames, *rest = msgspec.msgpack.decode(piece)
+        # No result depends on this history, so it is not worth refusing to start for.
+        if (version, frames) != (FORMAT_VERSION, self._frames):
+            log.warning("Skipped stored dashboard history of another release or other frames")
+            return
+        match rest:
+            case "counts", totals, levels, latest, tallies:
+                self._mix = replace(
+                    self._mix,
+                    totals=np.array(totals),
+                    levels=[Bars.from_lists(*level, len(totals)) for level in levels],
+                    latest=np.array(latest, np.int64),
+                )
+                self._recent = Recent(self.advertising)
+                self.timeline = Timeline((), msgspec.convert(tallies, list[Tally]))
+            case "events", events:
+                older = msgspec.convert(events, list[Milestone])
+                self.timeline = replace(self.timeline, events=[*self.timeline.events, *older])
+            case "places", method, places:
+                self._places[method] = places
+            case "decisions", first, packed:
+                decisions = Decisions.unpack(packed)
+                self._recent = self._recent.extended(first, decisions, self.settings.web.recent)
+
+    @property
+    def _frames(self) -> dict[str, list[str]]:
+        return self.settings.belief.frames.model_dump(mode="json")
+
+    def _parts(self) -> Iterator[tuple[Any, ...]]:
+        (recent, mix), timeline = self.traffic(), self.timeline
+        levels = [(level.starts.tolist(), level.counts.tolist()) for level in mix.levels]
+        yield "counts", mix.totals.tolist(), levels, mix.latest.tolist(), timeline.tallies
+        for start in range(0, len(timeline.events), _EVENTS_A_PIECE):
+            yield "events", timeline.events[start : start + _EVENTS_A_PIECE]
+        for method in get_args(Method):
+            yield "places", method, self._places.get(method, {})
+        if tail := recent.tail(STORED_DECISIONS):
+            first = tail.first
+            for packed in tail.decisions.pack():
+                yield "decisions", first, packed
+                first += len(Decisions.unpack(packed))
 
     def _settle(self) -> None:
         if self._pending:

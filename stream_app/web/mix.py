@@ -28,6 +28,10 @@ class Bars:
     counts: Floats
 
     @classmethod
+    def from_lists(cls, starts: list[int], counts: list[list[float]], columns: int) -> Self:
+        return cls(np.array(starts, np.int64), np.array(counts).reshape(-1, columns))
+
+    @classmethod
     def summed(cls, starts: Ints, counts: Floats) -> Self:
         if (starts[1:] < starts[:-1]).any():
             order = np.argsort(starts, kind="stable")

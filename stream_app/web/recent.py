@@ -38,6 +38,10 @@ class Block:
             "receiver": np.fromiter(map(hash, self.decisions.receiver), np.int64),
         }
 
+    @cached_property
+    def overruled(self) -> Bools:
+        return self.decisions.overruled
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -89,7 +93,7 @@ class Selection:
             keep &= block.hashes["receiver"] == hash(self.receiver)
         match self.flag:
             case "overruled":
-                keep &= found.overruled
+                keep &= block.overruled
             case "advertising":
                 keep &= advertises(found.decision, advertising)
             case "undecided":

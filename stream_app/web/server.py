@@ -44,7 +44,10 @@ class WebServer:
         self._app.router.add_get("/readyz", _probe(ready, "not ready"))
         self._app.router.add_get("/metrics", scrape)
         if view is not None:
-            settings.web.refuse_open_dashboard()
+            # A classifier has no view, and is spared the import of the community methods.
+            from stream_app.web.dashboard import add_dashboard
+
+            add_dashboard(self._app, view)
 
     async def start(self) -> None:
         # No access log: a URL names the nodes that someone looked at.

@@ -1,0 +1,69 @@
+"""Endpoints about the stream as a whole."""
+
+from pydantic import field_validator
+
+from engine.arrays import Floats
+from stream_app.events.batches import SECOND
+from stream_app.pipeline.monitor.snapshot import Snapshot
+from stream_app.web.api.query import Json, Query
+from stream_app.web.live import LiveView
+from stream_app.web.mix import STEPS, TALLIES
+
+
+class MixQuery(Query):
+    step: int | None = None
+
+    @field_validator("step")
+    @classmethod
+    def _is_counted(cls, step: int) -> int:
+        if step not in STEPS:
+            raise ValueError(f"choose one of {', '.join(map(str, STEPS))}")
+        return step
+
+
+def status(view: LiveView, query: Query) -> Json:
+    recent, counted = view.traffic()
+    classes, atlas = view.settings.belief.frames.messages, view.atlas
+    return {
+        "run": view.run,
+        "classes": classes,
+        "advertising": [name for bit, name in enumerate(classes) if view.advertising >> bit & 1],
+        "time": counted.now,
+        "totals": _counts(classes, counted.totals),
+        "recent": len(recent),
+        "snapshot": _summary(atlas.snapshot) if atlas else None,
+    }
+
+
+def mix(view: LiveView, query: MixQuery) -> Json:
+    step, bars = view.traffic()[1].chart(query.step)
+    classes = view.settings.belief.frames.messages
+    rows = zip(bars.starts.tolist(), bars.counts, strict=True)
+    return {
+        "step": step,
+        "steps": STEPS,
+        "bars": [{"time": start} | _counts(classes, counts) for start, counts in rows],
+    }
+
+
+def _counts(classes: tuple[str, ...], counts: Floats) -> Json:
+    shares, tallies = counts[: len(classes)].round(2), counts[len(classes) :].astype(int)
+    return {
+        "classes": dict(zip(classes, shares.tolist(), strict=True)),
+        **dict(zip(TALLIES, tallies.tolist(), strict=True)),
+    }
+
+
+def _summary(snapshot: Snapshot) -> Json:
+    methods = {
+        found.method: {"communities": len(found), "modularity": round(found.modularity, 6)}
+        for found in snapshot.methods
+    }
+    return {
+        "number": snapshot.number,
+        "time": snapshot.time / SECOND,
+        "nodes": len(snapshot.nodes),
+        "ties": snapshot.graph.tie_count,
+        "sugeno": methods["sugeno"] | snapshot.fit._asdict(),
+        "preference": methods["preference"],
+    }

@@ -1,0 +1,32 @@
+// Numbers and times as text. Times are event times in UTC, the same for all who share a link.
+
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const precise = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const UNITS = [["week", 604_800], ["day", 86_400], ["hour", 3600], ["minute", 60], ["second", 1]];
+export const DAY = 86_400;
+
+export const count = (value) => whole.format(value);
+export const compact = (value) => (value < 1e6 ? count(value) : short.format(value));
+export const figure = (value) => precise.format(value);
+export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export function percent(part, total = 1) {
+  const share = total ? (100 * part) / total : 0;
+  return `${share.toFixed(share > 0 && (share < 10 || (share > 99 && share < 100)) ? 1 : 0)}%`;
+}
+
+const iso = (seconds) => new Date(seconds * 1000).toISOString();
+export const date = (seconds) => iso(seconds).split("T")[0];
+export const clock = (seconds) => iso(seconds).split("T")[1].slice(0, 8);
+export const moment = (seconds) => `${date(seconds)} ${clock(seconds)} UTC`;
+
+/** The time of day for what is near `now`, and the date for the rest. */
+export function when(seconds, now) {
+  return Math.abs(now - seconds) < DAY ? clock(seconds) : date(seconds);
+}
+
+export function duration(seconds) {
+  const [unit, length] = UNITS.find(([, length]) => seconds % length === 0);
+  return plural(seconds / length, unit);
+}
