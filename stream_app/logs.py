@@ -8,15 +8,18 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from stream_app.settings.tree import Settings
+from stream_app.settings import Settings
 from stream_app.terminal import printable
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _HIDDEN = "***"
 
 
-def configure_logging(settings: Settings, role: str | None = None) -> None:
-    """Take over the process's logging. The role, if given, marks each of its entries."""
+def configure_logging(settings: Settings, role: str | None = None, *, quiet: bool = False) -> None:
+    """Take over the process's logging. The role, if given, marks each of its entries.
+
+    ``quiet`` suits a command that reports failure in one line, where libraries log each retry.
+    """
     style = settings.log.format
     as_text = style == "text" or (style == "auto" and sys.stderr.isatty())
     secrets = (settings.broker.password, settings.web.token)
@@ -25,8 +28,12 @@ def configure_logging(settings: Settings, role: str | None = None) -> None:
     handler.setFormatter(_Formatter(as_text, role, hidden))
     level = logging.getLevelNamesMapping()[settings.log.level.upper()]
     # Below warnings, the Kafka libraries log whole requests, with message text and passwords.
-    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    warnings = max(level, logging.WARNING)
+    logging.basicConfig(handlers=[handler], level=warnings, force=True)
     logging.getLogger("stream_app").setLevel(level)
+    if quiet and level > logging.DEBUG:
+        logging.getLogger().setLevel(logging.CRITICAL + 1)
+        logging.getLogger("stream_app").setLevel(warnings)
     logging.captureWarnings(True)
 
 

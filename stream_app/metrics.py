@@ -24,7 +24,7 @@ from prometheus_client.utils import floatToGoString
 
 from stream_app.events.batches import MILLION, Decisions
 from stream_app.events.records import Kind
-from stream_app.settings.tree import Settings
+from stream_app.settings import Settings
 
 PREFIX = "beliefstream_"
 METHODS = ("sugeno", "preference")

@@ -1,5 +1,6 @@
 """The topics that the service needs: made when missing, and checked when someone else made them."""
 
+import difflib
 import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -12,12 +13,13 @@ from kafka.admin import ConfigResource
 
 from stream_app.broker.connection import MAX_BATCH_BYTES, administration
 from stream_app.errors import ServiceError, UsageError
+from stream_app.settings import Settings
 from stream_app.settings.broker import TopicSettings
-from stream_app.settings.tree import Settings
 
 log = logging.getLogger(__name__)
 
 _USUAL_REPLICATION = 3
+_INTENDED_REPLICATION = "transaction.state.log.replication.factor"
 _LEADER_ELECTION_MS = 60_000
 
 
@@ -44,8 +46,6 @@ _PER_PARTITION = (Role.FORWARDS, Role.JOURNAL, Role.TRAFFIC)
 """Partition n of these belongs with partition n of the messages."""
 INTERNAL = (*_PER_PARTITION, Role.EVIDENCE_CHECKPOINTS, Role.MONITOR_CHECKPOINTS)
 
-# The service trims its own state. Kafka's retention or compaction would lose some of it.
-_KEPT = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 # Trimming frees disk only by whole segments.
 _SMALL_SEGMENTS = {"segment.bytes": str(32 << 20), "segment.ms": str(3_600_000)}
 
@@ -88,9 +88,7 @@ def configuration_for(role: Role, replication: int) -> dict[str, str]:
         "min.insync.replicas": str(min(2, max(1, replication - 1))),
         "max.message.bytes": str(MAX_BATCH_BYTES),
     }
-    if role in INTERNAL:
-        return shared | _KEPT | _SMALL_SEGMENTS
-    return shared | {"cleanup.policy": "compact" if role in COMPACTED else "delete"}
+    return shared | _cleanup(role) | (_SMALL_SEGMENTS if role in INTERNAL else {})
 
 
 def count_partitions(admin: KafkaAdminClient, names: Collection[str]) -> dict[str, int]:
@@ -103,6 +101,19 @@ def count_partitions(admin: KafkaAdminClient, names: Collection[str]) -> dict[st
         if topic["partitions"]:
             counts[topic["name"]] = len(topic["partitions"])
     return counts
+
+
+def suggestion(admin: KafkaAdminClient, name: str, others: Collection[str] = ()) -> str:
+    """The end of a message about a topic that does not exist, if one with a like name does."""
+    close = difflib.get_close_matches(name, [*admin.list_topics(), *others], n=1, cutoff=0.8)
+    return f" (did you mean {close[0]}?)" if close else ""
+
+
+def _cleanup(role: Role) -> dict[str, str]:
+    if role in INTERNAL:
+        # The service trims its own state. Kafka's retention or compaction would lose some of it.
+        return {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+    return {"cleanup.policy": "compact" if role in COMPACTED else "delete"}
 
 
 def _distinct_names(settings: TopicSettings) -> dict[Role, str]:
@@ -131,8 +142,11 @@ def _find_or_make(
 def _make(
     admin: KafkaAdminClient, missing: Mapping[Role, str], partitions: int, settings: TopicSettings
 ) -> None:
-    brokers = len(admin.describe_cluster()["brokers"])
-    replication = settings.replication or min(_USUAL_REPLICATION, brokers)
+    for role, name in missing.items():
+        if role in INPUTS and name != f"{settings.prefix}.{role}":
+            hint = suggestion(admin, name)
+            log.warning("topics.%s: there is no topic %s, so it starts empty%s", role, name, hint)
+    replication = settings.replication or _fitting_replication(admin)
     requests = {
         name: {
             "num_partitions": partitions_for(role, partitions),
@@ -147,7 +161,18 @@ def _make(
             log.info("made the topic %s", result["name"], extra={"replicas": replication})
         elif error is not kafka.errors.TopicAlreadyExistsError:
             reason = result["error_message"] or error.__name__
+            if error is kafka.errors.InvalidReplicationFactorError:
+                reason += f" See topics.replication and the brokers' {_INTENDED_REPLICATION}."
             raise ServiceError(f"cannot make the topic {result['name']}: {reason}")
+
+
+def _fitting_replication(admin: KafkaAdminClient) -> int:
+    """Three, or fewer on a small cluster, but not because some of its brokers are down just now."""
+    brokers = admin.describe_cluster()["brokers"]
+    resource = ConfigResource("broker", str(brokers[0]["broker_id"]), [_INTENDED_REPLICATION])
+    (shown,) = admin.describe_configs([resource], config_filter="all")["broker"].values()
+    intended = int(shown[_INTENDED_REPLICATION]["value"]) if shown else 1
+    return min(_USUAL_REPLICATION, max(len(brokers), intended))
 
 
 def _problems(admin: KafkaAdminClient, topics: Topics) -> list[str]:
@@ -178,9 +203,7 @@ def _problems(admin: KafkaAdminClient, topics: Topics) -> list[str]:
 def _changes_needed(role: Role, described: Mapping[str, Mapping[str, Any]]) -> list[str]:
     if role in INPUTS:
         return []
-    needed = _KEPT if role in INTERNAL else {}
-    if role not in INTERNAL:
-        needed = {"cleanup.policy": "compact" if role in COMPACTED else "delete"}
+    needed = _cleanup(role)
     changes = [
         f"{key}={value}" for key, value in needed.items() if described[key]["value"] != value
     ]

@@ -77,7 +77,7 @@ class TopicSettings(Section):
     partitions: Annotated[int, Field(ge=1, le=1024)] = 4
     """Partitions of the messages topic, if it has to be made: the most classifiers that work."""
     replication: Annotated[int, Field(ge=1, le=9)] | None = None
-    """Replicas of each topic that has to be made. By default 3, or one a broker if fewer."""
+    """Replicas of each topic that has to be made. By default 3, or fewer on a smaller cluster."""
 
     def name(self, role: str) -> str:
         """The topic that has a role, such as ``messages``, ``dead-letters`` or ``journal``."""

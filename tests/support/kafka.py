@@ -1,6 +1,9 @@
 """Real Apache Kafka for the tests."""
 
+import os
+import signal
 import uuid
+from contextlib import contextmanager
 
 import pytest
 
@@ -26,3 +29,21 @@ def kafka():
 def prefix():
     """A value for ``topics.prefix`` that gives a test topics and groups of its own."""
     return f"test-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def connected(kafka, prefix):
+    """The settings of a deployment of this test's own, by dotted key."""
+    return {"broker.address": kafka.address, "topics.prefix": prefix}
+
+
+@contextmanager
+def frozen(cluster):
+    """Brokers that keep their connections and answer nothing, until the block ends."""
+    for pid in cluster.pids:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for pid in cluster.pids:
+            os.kill(pid, signal.SIGCONT)
