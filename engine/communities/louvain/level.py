@@ -30,7 +30,7 @@ class Level(NamedTuple):
     strengths: Floats
     """Each node's row sum in M, with all that was folded into the node on lower levels."""
     inertia: Floats
-    """Each node counts its link to its own community this much more, and to others less."""
+    """Each node adds this to its link to where it started, and takes it from other links."""
 
     @classmethod
     def of(cls, graph: Graph, factors: Floats | None = None, signs: Floats | None = None) -> Level:
@@ -66,16 +66,14 @@ class Level(NamedTuple):
     def coarsened(self, labels: Labels) -> Level:
         """The next level up, with a node for each of the labels 0, 1, …"""
         count = group_count(labels)
-        strengths = np.bincount(labels, self.strengths, count)
-        inertia = np.bincount(labels, self.inertia * self.strengths, count)
         coarse = Level(
             np.zeros(count + 1, np.uint64),
             np.empty(len(self.indices) + 1, np.uint32),
             np.empty(len(self.indices)),
             self.summed_factors(labels, count),
             self.signs,
-            strengths,
-            np.divide(inertia, strengths, out=inertia, where=strengths > 0),
+            np.bincount(labels, self.strengths, count),
+            np.bincount(labels, self.inertia, count),
         )
         ends = np.cumsum(np.bincount(labels))
         _fold_ties(self, labels, ends, np.empty_like(labels), np.zeros(count), coarse)

@@ -12,6 +12,8 @@ from engine.compiled import kernel, step
 MAX_SWEEPS = 64
 ROUNDING = 1e-10
 """A gain below this share of a node's strength is no gain. Moves for less could cycle."""
+MOST_HOLD = 0.4
+"""Inertia changes a link by at most this share, so that groups with no ties left still part."""
 CROWDED = 0.6
 """While this share of the nodes moves, it is cheaper to visit all than to track who is affected."""
 SHUFFLED_RUNS = 1024
@@ -22,6 +24,8 @@ _LINK, _VOLUME = 0, 1
 
 class _State(NamedTuple):
     labels: Labels
+    homes: Labels
+    """The labels at the start."""
     tallies: Floats
     """For each community, side by side: the visited node's link to it, and its volume."""
     factor_sums: Floats
@@ -52,7 +56,7 @@ class Mover:
         slack = np.full(nodes, -1.0) if active is None else -active.astype(np.float64)
         sums = level.summed_factors(labels, 2 * nodes)
         room = np.empty(level.degrees.max(initial=0) + 1, np.uint32)
-        state = _State(labels.copy(), tallies, sums, slack, room)
+        state = _State(labels.copy(), labels, tallies, sums, slack, room)
         order = self._order(nodes)
         crowded = active is None and np.array_equal(labels, level.singletons())
         for _ in range(sweeps):
@@ -86,14 +90,14 @@ def _sweep(level: Level, state: _State, order: Labels, pull: float, tracked: boo
             tallies[community, _LINK] += level.weights[entry]
 
         own = labels[node]
-        cost, inertia = pull * level.strengths[node], level.inertia[node]
+        cost = pull * level.strengths[node]
         _enrol(level, state, node, own, -1.0)
-        stay = (1 + inertia) * _take_link(level, state, node, own) - cost * tallies[own, _VOLUME]
+        stay = _take_link(level, state, node, own) - cost * tallies[own, _VOLUME]
         stay += ROUNDING * level.strengths[node]
         best = np.uint32(len(labels) + node)
         gain, runner_up = -cost * tallies[best, _VOLUME], -np.inf
         for place in range(count):
-            offer = (1 - inertia) * _take_link(level, state, node, met[place])
+            offer = _take_link(level, state, node, met[place])
             offer -= cost * tallies[met[place], _VOLUME]
             runner_up = max(runner_up, min(offer, gain))
             best = met[place] if offer > gain else best
@@ -122,13 +126,14 @@ def _enrol(level: Level, state: _State, node: int, community: int, sign: float) 
 
 @step
 def _take_link(level: Level, state: _State, node: int, community: int) -> float:
-    """M(node, community). Clears the tally, ready for the next node."""
+    """M(node, community) as the node's inertia sees it. Clears the tally, for the next node."""
     link: float = state.tallies[community, _LINK]
     state.tallies[community, _LINK] = 0.0
     for column in range(len(level.signs)):
         factor = level.signs[column] * level.factors[node, column]
         link += factor * state.factor_sums[community, column]
-    return link
+    hold = min(level.inertia[node], MOST_HOLD * max(link, 0.0))
+    return link + hold if community == state.homes[node] else link - hold
 
 
 @step

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -58,7 +59,8 @@ def _climb(level: Level, first: Trial, seed: int) -> Trial:
         if last.evidence >= best.evidence:
             best = last
         elif best.evidence > 0:
-            break
+            between = Trial.fresh(level, math.sqrt(best.resolution * estimate), seed)
+            return max(best, between, key=lambda trial: trial.evidence)
     return best
 
 

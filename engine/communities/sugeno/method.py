@@ -144,20 +144,21 @@ class _Search:
             raise ValueError("start and active need one value for each node")
         new = labels < 0
         labels[new] = labels.max() + 1 + np.arange(new.sum())
-        level = self.level._replace(inertia=self.options.inertia * ~new)
         earlier = compact(labels.astype(np.uint32))
 
         if resolution is not None:
-            trial = self._updated(level, resolution, earlier, changed | new)
+            trial = self._updated(resolution, earlier, changed | new, new)
             estimate = estimate or resolution
             if self.options.resolution or _are_close(_estimate(trial), estimate):
                 return trial, estimate
         refitted = self.fitted().resolution
         if resolution is None or not _are_close(refitted, resolution):
-            trial = self._updated(level, refitted, earlier, np.ones_like(changed))
+            trial = self._updated(refitted, earlier, np.ones_like(changed), new)
         return trial, _estimate(trial)
 
-    def _updated(self, level: Level, resolution: float, labels: Labels, active: Bools) -> Trial:
+    def _updated(self, resolution: float, labels: Labels, active: Bools, new: Bools) -> Trial:
+        usual = self.level.strengths.sum() / np.count_nonzero(self.level.strengths)
+        level = self.level._replace(inertia=self.options.inertia * usual * ~new)
         # The lots must differ from one update to the next, though the seed does not.
         random = np.random.default_rng([self.seed, np.flatnonzero(active).sum(), level.tie_count])
         labels = update(level, resolution, random, labels, active)

@@ -27,8 +27,8 @@ class SugenoOptions:
     """Whether values are replaced by their ranks, which tames heavy tails."""
     screen: bool = True
     """Whether an attribute is left out if tied nodes are no more alike in it than others."""
-    inertia: float = 0.05
-    """From an earlier partition, ties into one's community count this much more, others less."""
+    inertia: float = 0.02
+    """How firmly a node keeps its earlier community, as a share of the mean node's strength."""
 
     def __post_init__(self) -> None:
         if self.resolution is not None and not 0 < self.resolution < math.inf:
