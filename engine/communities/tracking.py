@@ -1,0 +1,180 @@
+"""Follows communities from one snapshot to the next: lasting ids and life-cycle events."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.arrays import Bools, Floats, Ints
+from engine.communities.cover import Cover
+
+# A community that swapped more than half its members is still itself at this Jaccard index.
+_LEAST_LIKENESS = 0.25
+
+
+class Event(StrEnum):
+    BORN = "born"
+    CONTINUED = "continued"
+    GREW = "grew"
+    SHRANK = "shrank"
+    MERGED = "merged"
+    SPLIT = "split"
+    DIED = "died"
+
+
+class Change(NamedTuple):
+    """What happened to a community, and the ids of the others that took part."""
+
+    event: Event
+    related: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Lineage:
+    """Communities with lasting ids. Community ``c`` of the cover has the id ``ids[c]``."""
+
+    cover: Cover
+    ids: Ints
+    """Rising, so older communities come first."""
+    next_id: int
+    changes: dict[int, Change]
+    """By id, every event since the last snapshot but ``continued``."""
+    moved: Bools
+    """The nodes whose memberships differ from the last snapshot's."""
+
+    @classmethod
+    def resumed(cls, cover: Cover, ids: Ints, next_id: int) -> Self:
+        """Known communities, to which nothing has happened."""
+        return cls(cover, ids, next_id, {}, np.zeros(cover.n, np.bool_))
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls.resumed(Cover.from_labels([]), np.empty(0, np.int64), 1)
+
+
+class _Overlaps(NamedTuple):
+    """The pairs of an old and a new community that share members, the most alike first."""
+
+    old: Ints
+    new: Ints
+    likeness: Floats
+    most_of_old: Bools
+    most_of_new: Bools
+
+
+def track(
+    found: Cover,
+    previous: Lineage | None = None,
+    former: ArrayLike | None = None,
+    tolerance: float = 0.05,
+) -> Lineage:
+    """Give the communities just found the ids of those they continue, and say what happened.
+
+    ``former`` is each node's number in the previous cover, or -1; by default the numbers stayed.
+    Old and new communities pair off by their Jaccard index |A ∩ B| / |A ∪ B|, best first, as in
+    Greene, Doyle and Cunningham 2010. A new one left over has split from the community that most
+    of its members come from, or is born. An old one left over dies, and the community that most
+    of its members went to has merged with it.
+
+    A node whose communities are the same keeps its degrees until one moves by ``tolerance``.
+
+    >>> first = track(Cover.from_labels([0, 0, 0, 0, 0, 1, 1]))
+    >>> second = track(Cover.from_labels([2, 2, 2, 1, 1, 0, 0]), first)
+    >>> second.ids[second.cover.labels].tolist()
+    [1, 1, 1, 3, 3, 2, 2]
+    >>> {id: (str(event), related) for id, (event, related) in second.changes.items()}
+    {1: ('split', (3,)), 3: ('split', (1,))}
+    """
+    previous = previous or Lineage.empty()
+    if former is None:
+        former = np.where(np.arange(found.n) < previous.cover.n, np.arange(found.n), -1)
+    before = previous.cover.take(former)
+    old_sizes, new_sizes = previous.cover.sizes, found.sizes
+    # One entry for each pair of an old and a new membership of the same node.
+    pairs = before.take(found.nodes)
+    overlaps = _overlaps(pairs.communities, found.communities[pairs.nodes], old_sizes, new_sizes)
+
+    ids = _inherit(overlaps, previous.ids, len(new_sizes))
+    newborn = np.flatnonzero((ids == 0) & (new_sizes > 0))
+    newborn = newborn[np.argsort(-new_sizes[newborn], kind="stable")]
+    ids[newborn] = previous.next_id + np.arange(len(newborn))
+    living = np.sort(ids[ids > 0])
+    changes = _changes(overlaps, (previous.ids, old_sizes), (ids, new_sizes))
+
+    kept = previous.ids[pairs.communities] == ids[found.communities[pairs.nodes]]
+    kept &= np.abs(pairs.degrees - found.degrees[pairs.nodes]) < tolerance
+    unchanged = np.bincount(found.nodes[pairs.nodes[kept]], minlength=found.n)
+    moved = (unchanged != found.held) | (unchanged != before.held)
+
+    stays, stayed = ~moved[found.nodes], ~moved[before.nodes]
+    communities = np.searchsorted(living, ids).astype(np.int32)[found.communities]
+    communities[stays] = np.searchsorted(living, previous.ids)[before.communities[stayed]]
+    degrees = found.degrees.copy()
+    degrees[stays] = before.degrees[stayed]
+    cover = Cover(found.offsets, communities, degrees, found.names)
+    return Lineage(cover, living, previous.next_id + len(newborn), changes, moved)
+
+
+def _overlaps(olds: ArrayLike, news: ArrayLike, old_sizes: Ints, new_sizes: Ints) -> _Overlaps:
+    keys, shared = np.unique(np.asarray(olds, np.int64) << 32 | news, return_counts=True)
+    old, new = keys >> 32, keys & 0xFFFFFFFF
+    likeness = shared / (old_sizes[old] + new_sizes[new] - shared)
+    most_of_old, most_of_new = 2 * shared > old_sizes[old], 2 * shared > new_sizes[new]
+    rows = np.flatnonzero(most_of_old | most_of_new | (likeness >= _LEAST_LIKENESS))
+    rows = rows[np.argsort(-likeness[rows], kind="stable")]
+    return _Overlaps(old[rows], new[rows], likeness[rows], most_of_old[rows], most_of_new[rows])
+
+
+def _inherit(overlaps: _Overlaps, old_ids: Ints, count: int) -> Ints:
+    """The id that each new community takes over, or 0."""
+    ids, taken = [0] * count, set()
+    for old_id, new in zip(old_ids[overlaps.old].tolist(), overlaps.new.tolist(), strict=True):
+        if not ids[new] and old_id not in taken:
+            ids[new] = old_id
+            taken.add(old_id)
+    return np.array(ids, np.int64)
+
+
+def _changes(
+    overlaps: _Overlaps, olds: tuple[Ints, Ints], news: tuple[Ints, Ints]
+) -> dict[int, Change]:
+    was, now = (
+        {id: size for id, size in zip(ids.tolist(), sizes.tolist(), strict=True) if size}
+        for ids, sizes in (olds, news)
+    )
+    old_ids, new_ids = olds[0][overlaps.old], news[0][overlaps.new]
+    heirs = _best(old_ids, new_ids, overlaps.most_of_old & ~np.isin(old_ids, news[0]))
+    parents = _best(new_ids, old_ids, overlaps.most_of_new & ~np.isin(new_ids, olds[0]))
+    absorbed, children = _inverse(heirs), _inverse(parents)
+
+    changes = {}
+    for id in sorted(was.keys() | now.keys()):
+        if id not in now:
+            successors = {heirs[id]} if id in heirs else set()
+            changes[id] = Change(Event.DIED, tuple(sorted(successors.union(children[id]))))
+        elif absorbed[id]:
+            changes[id] = Change(Event.MERGED, tuple(sorted(absorbed[id])))
+        elif children[id]:
+            changes[id] = Change(Event.SPLIT, tuple(sorted(children[id])))
+        elif id in parents:
+            changes[id] = Change(Event.SPLIT, (parents[id],))
+        elif id not in was:
+            changes[id] = Change(Event.BORN)
+        elif now[id] != was[id]:
+            changes[id] = Change(Event.GREW if now[id] > was[id] else Event.SHRANK)
+    return changes
+
+
+def _best(keys: Ints, values: Ints, among: Bools) -> dict[int, int]:
+    """For each key its first value. Going backwards, the first is written last."""
+    return dict(zip(keys[among][::-1].tolist(), values[among][::-1].tolist(), strict=True))
+
+
+def _inverse(mapping: dict[int, int]) -> defaultdict[int, list[int]]:
+    inverse = defaultdict(list)
+    for key, value in mapping.items():
+        inverse[value].append(key)
+    return inverse
