@@ -7,11 +7,9 @@ import xxhash
 from engine.fuzzy.terms import Trapezoid, defuzzify, term
 from stream_app.events.batches import AttributeValue
 from stream_app.settings import Settings
-from stream_app.settings.communities import AttributeSettings
+from stream_app.settings.communities import LARGEST_VALUE, AttributeSettings
 
 MAX_CATEGORY_BYTES = 512
-LARGEST = 1e100
-"""Far above any real value, and low enough that sums and squares stay finite."""
 _MOST_REMEMBERED = 10_000
 _UNDECLARED = AttributeSettings()
 
@@ -35,7 +33,7 @@ class AttributeReader:
                 return value
             with suppress(ValueError):
                 value = float(value)
-        least, greatest = declared.range or (0, LARGEST)
+        least, greatest = declared.range or (0, LARGEST_VALUE)
         if isinstance(value, list):
             if len(value) == 4 and all(_within(x, least, greatest) for x in value):
                 Trapezoid(*value)
@@ -98,7 +96,7 @@ def _category(value: object) -> str:
 
 def _allowed(name: str, declared: AttributeSettings) -> str:
     terms = ", ".join(declared.terms or ("VL", "L", "M", "H", "VH"))
-    numbers = "from {:g} to {:g}".format(*declared.range or (0, LARGEST))
+    numbers = "from {:g} to {:g}".format(*declared.range or (0, LARGEST_VALUE))
     return (
         f"must be a term ({terms}), a number {numbers}, or a trapezoid [a, b, c, d] of such "
         f"numbers; the settings attributes.{name}.terms, .range and .category allow other values"

@@ -10,6 +10,10 @@ from stream_app.settings.section import Duration, Fraction, Section
 
 ADVERTISEMENT_WORTH = {"IC": 0.02}
 
+LARGEST_VALUE = 1e100
+"""Far above any real attribute value, and low enough that sums and squares stay finite."""
+
+Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 OpenFraction = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -30,6 +34,8 @@ class SugenoSettings(Section):
     """Whether values are replaced by their ranks, which tames heavy tails."""
     screen: bool = True
     """Whether an attribute that is unrelated to the ties is left out."""
+    inertia: Fraction = 0.02
+    """What a move must gain over the last snapshot, as a share of the mover's ties."""
     defuzzifier: Literal["centroid", "bisector", "mom", "som", "lom"] = "centroid"
     """How a term or trapezoid becomes a number: its centroid, bisector, or a maximum."""
 
@@ -101,9 +107,9 @@ class CommunitySettings(Section):
 
 
 class AttributeSettings(Section):
-    terms: dict[str, tuple[float, float, float, float]] = {}
+    terms: dict[str, tuple[Value, Value, Value, Value]] = Field(default_factory=dict)
     """The attribute's own terms, each a trapezoid `[a, b, c, d]`."""
-    range: tuple[float, float] | None = None
+    range: tuple[Value, Value] | None = None
     """The least and the greatest value; needed for negative values."""
     weight: float = Field(1, ge=0)
     """How much the attribute counts beside the others; at 0 it is only shown."""
@@ -118,7 +124,7 @@ class AttributeSettings(Section):
             raise ValueError("a category has neither terms nor a range")
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError("range must be [least, greatest]")
-        least, greatest = self.range or (0, float("inf"))
+        least, greatest = self.range or (0, LARGEST_VALUE)
         for name, corners in self.terms.items():
             if any(a > b for a, b in pairwise((least, *corners, greatest))):
                 bounds = "within the range" if self.range else "from 0 up, unless a range is set"

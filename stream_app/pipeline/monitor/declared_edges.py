@@ -1,0 +1,139 @@
+"""What edge events declare. Whether an edge exists, and its weight, each follow the latest time.
+
+An edge is a row of a tally. Its two stamps hold an event's time, shifted left to make room for
+flags, and its weight is held as the bits of a float. A deleted edge keeps its row for a while, so
+that an older event which arrives later does not bring it back.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Bools, Floats, Ints
+from engine.compiled import kernel
+from stream_app.events.batches import Edges
+from stream_app.events.columns import Columns
+from stream_app.pipeline.clock import NEVER
+from stream_app.pipeline.monitor.declared_nodes import Deletions
+from stream_app.pipeline.monitor.roster import REFUSED, widened
+from stream_app.pipeline.monitor.tally import Tally, ends, tie
+
+_EXISTENCE, _WEIGHED, _WEIGHT = range(3)
+WIDTH = 3
+_SET, _ALWAYS, _EXISTS, _FLAG_BITS = 1, 2, 4, 3
+"""A stamp's flags: the field has been set; its value has always held; the edge exists."""
+_UNIT = int(np.float64(1).view(np.int64))
+
+
+@dataclass(frozen=True, slots=True)
+class _Events(Columns):
+    key: Ints
+    stamp: Ints
+    weight: Floats
+
+
+class DeclaredEdges:
+    def __init__(self, limit: int) -> None:
+        self.tally = Tally.empty(WIDTH)
+        self.waiting = self.refused = 0
+        self._limit = limit
+        self._events: list[_Events] = []
+        self._rows = np.zeros(0, np.int64)
+        self._existing = np.zeros(0, np.int64)
+        self._next_sweep = NEVER
+
+    def learn(self, edges: Edges, sources: Ints, targets: Ints, deletions: Deletions) -> None:
+        """Note a batch of events. ``fold`` applies them."""
+        rows = np.flatnonzero((sources != REFUSED) & (targets != REFUSED))
+        u, v = sources[rows], targets[rows]
+        # An edge that is declared after one of its ends was deleted has not always been there.
+        always = ~edges.dated[rows] & (np.maximum(deletions.time[u], deletions.time[v]) == NEVER)
+        deleted = edges.deleted[rows]
+        flags = _SET | np.where(deleted, 0, _EXISTS | _ALWAYS * always)
+        weight = np.where(deleted, 1.0, edges.weight[rows])
+        key = tie(u, v) << 1 | (u > v)
+        self._events.append(_Events(key, edges.time[rows] << _FLAG_BITS | flags, weight))
+        self.waiting += len(rows)
+
+    def fold(self, deletions: Deletions, struck: Bools | None) -> None:
+        """Apply the events noted, and remove the edges of the nodes just deleted (``struck``)."""
+        if self._events:
+            events = _Events.concatenate(self._events)
+            self._events, self.waiting = [], 0
+            keys, rows = np.unique(events.key, return_inverse=True)
+            values = self.tally.rows(keys)
+            _apply(rows, events.stamp, events.weight, events.weight.view(np.int64), values)
+            changes = self.tally.admitted(_outliving(Tally(keys, values), deletions), self._limit)
+            self.refused += len(keys) - len(changes)
+            self.update(changes)
+        if struck is not None:
+            u, v = ends(self.tally.keys >> 1)
+            self.update(_outliving(self.tally.where(struck[u] | struck[v]), deletions))
+
+    def forget(self, before: int, every: int) -> None:
+        """Drop the rows of edges deleted before then, looking once in ``every`` microseconds."""
+        if abs(before - self._next_sweep) < every:
+            return
+        self._next_sweep = before
+        stamps = self.tally.values[:, _EXISTENCE]
+        keys = self.tally.keys[(stamps & _EXISTS == 0) & (stamps >> _FLAG_BITS < before)]
+        self.update(Tally(keys, np.zeros((len(keys), WIDTH), np.int64)))
+
+    def update(self, changes: Tally) -> None:
+        if not len(changes):
+            return
+        before, after = self.tally.rows(changes.keys)[:, _EXISTENCE], changes.values[:, _EXISTENCE]
+        u, v = ends(changes.keys >> 1)
+        self._widen(int(v.max()) + 1)
+        for counts, flag in ((self._rows, _SET), (self._existing, _EXISTS)):
+            change = ((after & flag) - (before & flag)) // flag
+            np.add.at(counts, u, change)
+            np.add.at(counts, v, change)
+        self.tally = self.tally.updated(changes)
+
+    def ends(self, slots: int) -> tuple[Bools, Bools]:
+        """The slots at an end of an existing edge, and those at an end of any row."""
+        self._widen(slots)
+        return self._existing[:slots] > 0, self._rows[:slots] > 0
+
+    def _widen(self, slots: int) -> None:
+        self._rows, self._existing = widened(self._rows, slots), widened(self._existing, slots)
+
+
+def changed_ties(edges: Tally, earlier: Tally) -> Ints:
+    """The ties whose edges have had events since then."""
+    return edges.changes_since(earlier).keys >> 1
+
+
+def declared_weights(edges: Tally, ties: Ints) -> Floats:
+    """For each tie, the sum of the weights of its edges, one in each direction at most."""
+    values = edges.rows((ties[:, None] << 1 | np.arange(2)).ravel())
+    weights = np.where(values[:, _EXISTENCE] & _EXISTS, values[:, _WEIGHT].view(np.float64), 0.0)
+    return weights[::2] + weights[1::2]
+
+
+def _outliving(edges: Tally, deletions: Deletions) -> Tally:
+    """The edges without what was declared up to the deletion of one of their ends."""
+    values = edges.values.copy()
+    for end in ends(edges.keys >> 1):
+        rows = np.flatnonzero(deletions.time[end] > NEVER)
+        time, dated = deletions.time[end[rows], None], deletions.dated[end[rows], None]
+        stamps = values[rows, :_WEIGHT]
+        void = (stamps >> _FLAG_BITS <= time) | (dated & (stamps & _ALWAYS != 0))
+        values[rows[void[:, _WEIGHED]], _WEIGHED:] = 0, _UNIT
+        values[rows[void[:, _EXISTENCE]]] = 0
+    return Tally(edges.keys, values)
+
+
+@kernel
+def _apply(rows: Ints, stamps: Ints, weights: Floats, weight_bits: Ints, values: Ints) -> None:
+    for event in range(len(rows)):
+        row, stamp = rows[event], stamps[event]
+        if values[row, _EXISTENCE] == 0:
+            values[row, _WEIGHT] = _UNIT
+        for field in range(1 if np.isnan(weights[event]) else 2):
+            held = values[row, field]
+            if held == 0 or held & _ALWAYS or stamp >> _FLAG_BITS >= held >> _FLAG_BITS:
+                values[row, field] = stamp if held == 0 else stamp & ~_ALWAYS
+                if field == _WEIGHED:
+                    values[row, _WEIGHT] = weight_bits[event]

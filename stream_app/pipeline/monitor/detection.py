@@ -1,0 +1,88 @@
+"""Runs the two methods on a snapshot's graph, each from where the last snapshot left it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from engine.arrays import Bools, Floats
+from engine.communities.cover import Cover
+from engine.communities.preference import Assign, Grow, preference_communities
+from engine.communities.sugeno import Partition, SugenoOptions, sugeno_louvain
+from engine.fuzzy.attribute import Attribute
+from stream_app.pipeline.monitor.snapshot import Fit
+from stream_app.pipeline.monitor.ties import Ties
+from stream_app.settings import Settings
+from stream_app.settings.communities import AttributeSettings
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Found:
+    """What both methods make of one graph."""
+
+    sugeno: Cover
+    preference: Cover
+    fit: Fit
+
+
+class Detector:
+    def __init__(self, settings: Settings) -> None:
+        sugeno, preference = settings.communities.sugeno, settings.communities.preference
+        self._sugeno = SugenoOptions(
+            resolution=None if sugeno.resolution == "fitted" else sugeno.resolution,
+            **sugeno.model_dump(exclude={"resolution", "defuzzifier"}),
+        )
+        self._preference = (
+            Grow(**preference.grow.model_dump())
+            if preference.method == "grow"
+            else Assign(**preference.assign.model_dump())
+        )
+        self._attributes, self._seed = settings.attributes, settings.communities.seed
+        chosen = {"communities": {"sugeno", "preference", "seed"}, "attributes": True}
+        self.settings = xxhash.xxh3_64_hexdigest(settings.model_dump_json(include=chosen).encode())
+        """A fingerprint. Communities that were found under other settings are no start."""
+
+    def fresh(self, ties: Ties, crisp: dict[str, Floats]) -> Found:
+        partition = sugeno_louvain(ties.graph, self._weighed(crisp), self._sugeno, seed=self._seed)
+        cover = preference_communities(ties.graph, self._preference, seed=self._seed)
+        return _found(ties, partition, cover)
+
+    def revised(self, last: Found, ties: Ties, crisp: dict[str, Floats], altered: Bools) -> Found:
+        """``last`` is numbered as the graph before; ``altered`` nodes have other attributes."""
+        cover = last.preference.take(ties.former)
+        if not (ties.active | altered).any():
+            return Found(last.sugeno.take(ties.former), cover, last.fit)
+        partition = sugeno_louvain(
+            ties.graph,
+            self._weighed(crisp),
+            self._sugeno,
+            start=np.append(last.sugeno.labels, np.int32(-1))[ties.former],
+            active=ties.active | altered,
+            resolution=last.fit.resolution,
+            estimate=last.fit.estimate,
+            seed=self._seed,
+        )
+        if ties.active.any():
+            cover = preference_communities(
+                ties.graph, self._preference, start=cover, active=ties.active, seed=self._seed
+            )
+        return _found(ties, partition, cover)
+
+    def _weighed(self, crisp: dict[str, Floats]) -> list[Attribute]:
+        attributes = []
+        for name, values in crisp.items():
+            declared = self._attributes.get(name) or AttributeSettings()
+            shifted = values - declared.range[0] if declared.range else values
+            if declared.weight:
+                attributes.append(
+                    Attribute(name, shifted, declared.weight, declared.p, declared.category)
+                )
+        return attributes
+
+
+def _found(ties: Ties, partition: Partition, cover: Cover) -> Found:
+    """A node without ties is in no community."""
+    tied = ties.graph.degrees > 0
+    fit = Fit(*(getattr(partition, field) for field in Fit._fields))
+    cover = cover.take(np.where(tied, np.arange(len(tied)), -1)) if not tied.all() else cover
+    return Found(Cover.from_labels(np.where(tied, partition.labels, -1)), cover, fit)

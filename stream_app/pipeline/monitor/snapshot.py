@@ -1,0 +1,110 @@
+"""What one snapshot found. It never changes, so any thread may read it."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from engine.arrays import Bools, Ints
+from engine.communities.graph import Graph
+from engine.communities.tracking import Event
+from stream_app.events.batches import AttributeValue
+from stream_app.pipeline.monitor.communities import Communities, Method
+from stream_app.pipeline.monitor.declared_nodes import Declarations
+from stream_app.pipeline.monitor.mail import Mail
+from stream_app.pipeline.monitor.profiles import Profile
+from stream_app.pipeline.monitor.tally import Tally
+from stream_app.pipeline.monitor.traffic import Fused
+
+MAX_RELATED = 100
+
+
+class Happening(NamedTuple):
+    """A life-cycle event. A community that merged into another has ``died``, and names it."""
+
+    community: str
+    method: Method
+    event: Event
+    related: list[str]
+    size: int
+
+
+class Fit(NamedTuple):
+    """How the Sugeno partition came about."""
+
+    resolution: float = 1.0
+    estimate: float | None = None
+    """What the resolution was fitted from, which tells when to fit it again."""
+    better_than_chance: bool = False
+    left_out: tuple[str, ...] = ()
+    """The attributes that were found unrelated to the ties."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Snapshot:
+    """Nodes are numbered in the order of their names. One without ties is in no community."""
+
+    number: int
+    time: int
+    """Microseconds of event time."""
+    classes: tuple[str, ...]
+    """The message classes, which are the columns of every BetP."""
+    nodes: list[str]
+    slots: Ints
+    """Where the monitor keeps each node."""
+    graph: Graph
+    sugeno: Communities
+    preference: Communities
+    fit: Fit
+    mail: Mail
+    """What each node received within the window."""
+    fused: Tally
+    """By slot; see ``fused_of``."""
+    declarations: Declarations
+    """By slot; see ``attributes_of`` and ``type_of``."""
+    profiles: dict[Method, dict[str, Profile]]
+
+    @property
+    def methods(self) -> tuple[Communities, Communities]:
+        return self.sugeno, self.preference
+
+    def index(self, name: str) -> int | None:
+        """The number of the node with this name."""
+        node = bisect_left(self.nodes, name)
+        return node if node < len(self.nodes) and self.nodes[node] == name else None
+
+    def attributes_of(self, node: int) -> dict[str, AttributeValue]:
+        """A node's attributes, as its events gave them."""
+        return self.declarations.attributes(int(self.slots[node]))
+
+    def type_of(self, node: int) -> dict[str, float] | None:
+        """The BetP of a node's mass, or ``None`` if it has none."""
+        return self.declarations.betp(int(self.slots[node]))
+
+    def fused_of(self, node: int) -> Fused | None:
+        """The fused result of the last message that a node received within the window."""
+        row = self.fused.rows(self.slots[node : node + 1])[0]
+        return Fused.from_row(row) if self.mail.messages[node] else None
+
+    @property
+    def moved(self) -> Bools:
+        """The nodes whose memberships differ from the last snapshot's."""
+        return self.sugeno.lineage.moved | self.preference.lineage.moved
+
+    @property
+    def happenings(self) -> list[Happening]:
+        """Every event since the last snapshot but ``continued``."""
+        return [event for found in self.methods for event in happenings(found)]
+
+
+def happenings(found: Communities) -> list[Happening]:
+    sizes = dict(zip(found.lineage.ids.tolist(), found.sizes.tolist(), strict=True))
+    return [
+        Happening(
+            found.id(number),
+            found.method,
+            event,
+            [found.id(other) for other in related[:MAX_RELATED]],
+            sizes.get(number, 0),
+        )
+        for number, (event, related) in found.lineage.changes.items()
+    ]

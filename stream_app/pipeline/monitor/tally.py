@@ -1,0 +1,143 @@
+"""Sparse tables of whole numbers, which hold the graph between snapshots.
+
+A tally never changes: every operation makes a new one, in one pass. So a snapshot can read it on
+another thread without a copy, and whole numbers make its sums the same in any order.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.arrays import Bools, Ints
+from engine.compiled import kernel
+
+_ADD, _SUBTRACT, _REPLACE, _COMPARE = range(4)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tally:
+    """A row of values for each key. A key that is not listed has a row of zeros."""
+
+    keys: Ints
+    """Strictly rising."""
+    values: Ints
+
+    @classmethod
+    def empty(cls, width: int) -> Self:
+        return cls(np.empty(0, np.int64), np.empty((0, width), np.int64))
+
+    @classmethod
+    def summed(cls, keys: Ints, values: Ints) -> Self:
+        """From keys in any order, adding up the rows of equal ones."""
+        out = np.empty(len(keys), np.int64), np.zeros(values.shape, np.int64)
+        count = _add_runs(np.argsort(keys), (keys, values), out)
+        return cls(out[0][:count].copy(), out[1][:count].copy())
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __add__(self, other: Self) -> Self:
+        return self._merged(other, _ADD) if len(other) else self
+
+    def __sub__(self, other: Self) -> Self:
+        return self._merged(other, _SUBTRACT) if len(other) else self
+
+    def updated(self, changes: Self) -> Self:
+        """With the rows of ``changes`` in place of its own. A row of zeros removes a key."""
+        return self._merged(changes, _REPLACE) if len(changes) else self
+
+    def changes_since(self, earlier: Self) -> Self:
+        """The fewest rows with which ``earlier.updated`` gives this tally."""
+        if self is earlier:
+            return self.empty(self.values.shape[1])
+        return earlier._merged(self, _COMPARE) if len(earlier) else self
+
+    def where(self, kept: Bools) -> Self:
+        return type(self)(self.keys[kept], self.values.compress(kept, axis=0))
+
+    def rows(self, keys: Ints) -> Ints:
+        """The values of the given keys. It is quickest if they rise."""
+        values = np.zeros((len(keys), self.values.shape[1]), np.int64)
+        listed, places = self._find(keys)
+        values[listed] = self.values.take(places[listed], axis=0)
+        return values
+
+    def admitted(self, changes: Self, limit: int) -> Self:
+        """The rows of ``changes`` that do not take this tally past ``limit`` keys."""
+        room = limit - len(self)
+        if len(changes) <= room:
+            return changes
+        listed, _ = self._find(changes.keys)
+        return changes.where(listed | (np.cumsum(~listed) <= room))
+
+    @property
+    def nbytes(self) -> int:
+        return self.keys.nbytes + self.values.nbytes
+
+    def _find(self, keys: Ints) -> tuple[Bools, Ints]:
+        places = np.searchsorted(self.keys, keys)
+        listed = places < len(self)
+        listed[listed] = self.keys[places[listed]] == keys[listed]
+        return listed, places
+
+    def _merged(self, other: Self, how: int) -> Self:
+        most, width = len(self) + len(other), self.values.shape[1]
+        keys, values = np.empty(most, np.int64), np.empty((most, width), np.int64)
+        count = _merge((self.keys, self.values), (other.keys, other.values), how, (keys, values))
+        keys.resize(count, refcheck=False)
+        values.resize((count, width), refcheck=False)
+        return type(self)(keys, values)
+
+
+def pair(first: Ints, second: Ints) -> Ints:
+    """One key for two numbers below 2³¹."""
+    return first << 32 | second
+
+
+def ends(keys: Ints) -> tuple[Ints, Ints]:
+    """The two numbers of each pair."""
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+def tie(first: Ints, second: Ints) -> Ints:
+    """The key of two nodes, in either order."""
+    return pair(np.minimum(first, second), np.maximum(first, second))
+
+
+@kernel
+def _add_runs(order: Ints, rows: tuple[Ints, Ints], out: tuple[Ints, Ints]) -> int:
+    (keys, values), (out_keys, sums) = rows, out
+    count = 0
+    for row in order:
+        if count == 0 or keys[row] != out_keys[count - 1]:
+            out_keys[count] = keys[row]
+            count += 1
+        for column in range(values.shape[1]):
+            sums[count - 1, column] += values[row, column]
+    return count
+
+
+@kernel
+def _merge(
+    left: tuple[Ints, Ints], right: tuple[Ints, Ints], how: int, out: tuple[Ints, Ints]
+) -> int:
+    (left_keys, lefts), (right_keys, rights), (keys, values) = left, right, out
+    i = j = count = 0
+    while i < len(left_keys) or j < len(right_keys):
+        in_left = j == len(right_keys) or (i < len(left_keys) and left_keys[i] <= right_keys[j])
+        in_right = i == len(left_keys) or (j < len(right_keys) and right_keys[j] <= left_keys[i])
+        keys[count] = left_keys[i] if in_left else right_keys[j]
+        kept = 0
+        for column in range(values.shape[1]):
+            a = lefts[i, column] if in_left else 0
+            b = rights[j, column] if in_right else 0
+            if how == _COMPARE:
+                value = b
+                kept |= a ^ b
+            else:
+                value = a - b if how == _SUBTRACT else b if how == _REPLACE and in_right else a + b
+                kept |= value
+            values[count, column] = value
+        i, j, count = i + in_left, j + in_right, count + (kept != 0)
+    return count
