@@ -12,7 +12,9 @@ import numpy as np
 from benchmarks.data import folder
 from engine.arrays import Ints
 from engine.communities.graph import Graph
+from engine.fuzzy.attribute import Attribute
 
+ATTRIBUTE_NOISE = 0.15
 CLASSICS = ("karate", "football", "polbooks")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "beliefstream" / "graphs"
 
@@ -82,6 +84,14 @@ def labelled_graphs() -> dict[str, Labelled]:
         "ukfaculty": _faculty(data / "ukfaculty"),
         "lazega": _lawyers(data / "lazega"),
     }
+
+
+def informative_attributes(groups: Ints, count: int, seed: int = 0) -> list[Attribute]:
+    """Each group has a level from 0 to 1 in each attribute, which its members show with noise."""
+    random = np.random.default_rng(seed)
+    levels = (random.random(groups.max() + 1)[groups] for _ in range(count))
+    noisy = (np.maximum(random.normal(level, ATTRIBUTE_NOISE), 0) for level in levels)
+    return [Attribute(f"trait {number}", values) for number, values in enumerate(noisy)]
 
 
 def to_networkit(graph: Graph) -> networkit.Graph:
