@@ -1,7 +1,8 @@
 """Gives untimed rows the times that keep them in line order.
 
-At equal times evidence goes before messages, so evidence that follows a message is one
-microsecond later than it. All other untimed rows share the time of the row before them.
+At equal times nodes go before edges and edges before messages. So an untimed node or edge that
+follows a row of another kind is one microsecond later than it, and any other untimed row shares
+the time of the row before it.
 """
 
 from collections.abc import Sequence
@@ -13,62 +14,70 @@ from stream_app.events.batches import Edges, Nodes
 from stream_app.files.rows import MESSAGE, UNREADABLE, UNTIMED
 
 
-def fill_times(files: Sequence[tuple[Bytes, Ints]], now: int | None) -> None:
-    """Fill in the times of each file's rows, given as their kinds and times.
+def fill_times(kinds: Bytes, times: Ints, file_ends: Ints, now: int | None) -> None:
+    """Fill in the times of the rows of some files, which end at the given rows.
 
     Files without any time follow one another, from ``now`` or else from the last time in the
-    input. One that holds only evidence, and comes before them, starts at the first time.
+    input. Those of evidence alone that come first lead up to the first time in the input.
     """
-    known = [times[times != UNTIMED] for _, times in files]
-    spans = [(int(times.min()), int(times.max())) for times in known if len(times)]
-    clock = max((last for _, last in spans), default=0) if now is None else now
-    beginning = min([clock, *(first for first, _ in spans)])
-    after_message = bool(spans)
-    messages_began = False
-    for (kinds, times), given in zip(files, known, strict=True):
-        if len(given) == len(times):
-            continue
-        if len(given):
-            _fill_between(kinds, times, int(given.min()))
-        elif messages_began or MESSAGE in kinds:
-            times[:] = clock + np.cumsum(_follows_message(kinds, after_message))
-            clock, after_message, messages_began = int(times[-1]), True, True
-        else:
-            times[:] = beginning
-
-
-def _fill_between(kinds: Bytes, times: Ints, earliest: int) -> None:
     timed = times != UNTIMED
-    ticks = np.cumsum(_follows_message(kinds, False) & ~timed)
+    if timed.all():
+        return
+    first, last = (int(times[timed].min()), int(times[timed].max())) if timed.any() else (None, 0)
+    opening, closing = np.zeros_like(timed), np.zeros_like(timed)
+    messages_began = first is None
+    for file in map(slice, [0, *file_ends], file_ends):
+        if timed[file].any():
+            _fill_between(kinds[file], times[file], timed[file])
+        else:
+            messages_began |= MESSAGE in kinds[file]
+            (closing if messages_began else opening)[file] = True
+    times[closing] = (last if now is None else now) + np.cumsum(_ticks(kinds[closing]))
+    if first is not None:
+        ticks = np.cumsum(_ticks(kinds[opening]))
+        times[opening] = first - ticks[-1:] + ticks
+
+
+def _fill_between(kinds: Bytes, times: Ints, timed: Bools) -> None:
+    """Rows above a file's first time lead up to its earliest time."""
+    ticks = np.cumsum(_ticks(kinds) & ~timed)
     before = np.maximum.accumulate(np.where(timed, np.arange(len(times)), -1))
     first = int(np.argmax(timed))
-    times[first:] = (times - ticks)[before[first:]] + ticks[first:]
-    times[:first] = earliest - ticks[first] + ticks[:first]
+    times[:first] = times[timed].min() - ticks[first] + ticks[:first]
+    times[first:] = times[before[first:]] + ticks[first:] - ticks[before[first:]]
 
 
-def _follows_message(kinds: Bytes, at_start: bool) -> Bools:
-    follows = np.zeros(len(kinds), np.bool_)
+def _ticks(kinds: Bytes) -> Bools:
+    ticks = np.zeros(len(kinds), np.bool_)
     readable = np.flatnonzero(kinds != UNREADABLE)
-    message = kinds[readable] == MESSAGE
-    follows[readable] = ~message & np.r_[at_start, message][:-1]
-    return follows
+    earlier, later = kinds[readable[:-1]], kinds[readable[1:]]
+    ticks[readable[1:]] = (later != earlier) & (later != MESSAGE)
+    return ticks
 
 
 class FirstValues:
-    """Finds the undated evidence that has always held: a node's or an edge's first values."""
+    """Finds the undated evidence that has always held: a node's or an edge's first values.
+
+    It must be shown all nodes and then all edges, each in time order.
+    """
 
     def __init__(self) -> None:
         self._has_mass: dict[object, bool] = {}
+        self._first_deleted: dict[str, int] = {}
 
     def __call__(self, evidence: Nodes | Edges) -> Bools:
-        """Which rows are such. It must be shown all evidence, in time order."""
+        first = ~evidence.dated & ~evidence.deleted
         if isinstance(evidence, Nodes):
             keys: Sequence[object] = evidence.node
+            for row in np.flatnonzero(evidence.deleted).tolist():
+                self._first_deleted.setdefault(evidence.node[row], int(evidence.time[row]))
         else:
             keys = [*zip(evidence.source, evidence.target, strict=True)]
-        first = []
-        for key, sets_mass in zip(keys, evidence.sets_mass.tolist(), strict=True):
+            for ends in (evidence.source, evidence.target) if self._first_deleted else ():
+                first &= evidence.time < [self._first_deleted.get(end, np.inf) for end in ends]
+        for row, (key, sets_mass) in enumerate(zip(keys, evidence.sets_mass.tolist(), strict=True)):
             had_mass = self._has_mass.get(key)
-            first.append(had_mass is None or (sets_mass and not had_mass))
+            if had_mass is not None and (had_mass or not sets_mass):
+                first[row] = False
             self._has_mass[key] = had_mass or sets_mass
-        return np.array(first, np.bool_) & ~evidence.dated & ~evidence.deleted
+        return first

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import msgspec
 import numpy as np
 
+from engine.arrays import Bools
 from stream_app.events.reader import EventReader
 from stream_app.events.records import Kind, Records
 from stream_app.files.line_order import FirstValues
@@ -16,30 +17,33 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 class Stamper:
-    """Must be shown all records of its kind, in order. First values stay undated."""
+    """Must be shown all evidence, in order: first values stay undated, so that they always hold."""
 
-    def __init__(self, kind: Kind, schema: Schema) -> None:
-        self._kind, self._path = kind, schema.path(kind, "time")
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
         self._reader = EventReader(schema.settings)
         self._first_values = FirstValues()
 
-    def __call__(self, records: Records) -> Records:
+    def __call__(self, kind: Kind, records: Records, untimed: Bools) -> Records:
+        path = self._schema.path(kind, "time")
+        if kind is not Kind.MESSAGES:
+            untimed = untimed & self._changes(kind, records)
         values = [*records.values]
-        for row in self._rows_to_date(records) if self._path else ():
+        for row in np.flatnonzero(untimed).tolist() if path else ():
             # A record that cannot be read is sent as it is, to become a dead letter.
             with suppress(ValueError, RecursionError):
                 record = msgspec.json.decode(values[row] or b"", type=dict)
-                if dig(record, self._path) in (None, ""):
+                if dig(record, path) in (None, ""):
                     moment = _EPOCH + timedelta(microseconds=int(records.timestamps[row]))
-                    put(record, self._path, f"{moment.isoformat()}Z")
+                    put(record, path, f"{moment.isoformat()}Z")
                     values[row] = msgspec.json.encode(record)
         return replace(records, values=values)
 
-    def _rows_to_date(self, records: Records) -> list[int]:
-        rows = np.arange(len(records))
-        if self._kind is Kind.MESSAGES:
-            return [*range(len(records))]
-        read = self._reader.edges if self._kind is Kind.EDGES else self._reader.nodes
+    def _changes(self, kind: Kind, records: Records) -> Bools:
+        """The usable records that are not first values."""
+        read = self._reader.edges if kind is Kind.EDGES else self._reader.nodes
         evidence, dead = read(replace(records, origin=lambda row: {"row": row}))
-        usable = np.delete(rows, [int(letter.origin["row"]) for letter in dead])
-        return [*map(int, usable[~evidence.dated & ~self._first_values(evidence)])]
+        changes = np.ones(len(records), np.bool_)
+        changes[[int(letter.origin["row"]) for letter in dead]] = False
+        changes[changes.copy()] = ~self._first_values(evidence)
+        return changes

@@ -93,6 +93,13 @@ class Timeline:
         if until is not None:
             self._kept &= ~(self._dated & (times >= until))
 
+    def times(self, since: int | None) -> Ints:
+        """The times at which something happens: those of messages, and of dated evidence."""
+        times = self._index.time[self._kept & self._dated]
+        if not len(times):
+            times = self._index.time[self._index.kind == MESSAGE]
+        return times if since is None else times[times >= since]
+
     @property
     def left_out(self) -> int:
         return len(self._kept) - len(self)
@@ -104,12 +111,14 @@ class Timeline:
                 DeadLetter(why, self._origin(rows, at), was) for at, (why, was) in enumerate(faults)
             )
             yield Chunk({}, [*letters])
+        stamp = self._stamper()
         for code, kind in enumerate(KINDS):
-            stamp = self._stamper(kind)
             for rows in self._in_order(code):
                 origin = partial(self._origin, rows)
                 records = Records(self._values(rows), self._index.time[rows], origin)
-                yield Chunk({kind: stamp(records) if stamp else records}, [])
+                if stamp:
+                    records = stamp(kind, records, ~self._dated[rows])
+                yield Chunk({kind: records}, [])
 
     def _read_all(self) -> None:
         parts, counts = [self._spooled(Rows.unreadable([]))], []
@@ -126,11 +135,7 @@ class Timeline:
         self._file_ends = np.cumsum(counts)
         self._dated = self._index.time != UNTIMED
         self._kept = np.ones(len(self._index), np.bool_)
-        kinds, times = (
-            np.split(column, self._file_ends[:-1])
-            for column in (self._index.kind, self._index.time)
-        )
-        fill_times([*zip(kinds, times, strict=True)], self._now)
+        fill_times(self._index.kind, self._index.time, self._file_ends, self._now)
 
     def _spooled(self, rows: Rows) -> _Index:
         return _Index(rows.time, rows.kind, rows.line, *self._spool.write(rows))
@@ -164,12 +169,9 @@ class Timeline:
         file = int(np.searchsorted(self._file_ends, rows[at], side="right"))
         return {"file": self.readings[file].name, "line": int(self._index.line[rows[at]])}
 
-    def _stamper(self, kind: Kind) -> Stamper | None:
+    def _stamper(self) -> Stamper | None:
         """None where the timestamps of Kafka's records are enough."""
-        if self._now is None:
+        untimed = ~self._dated & (self._index.kind != UNREADABLE)
+        if self._now is None or np.all(self._index.time[untimed] == self._now):
             return None
-        rows = ~self._dated & (self._index.kind != UNREADABLE)
-        if kind is not Kind.MESSAGES:
-            rows &= self._index.kind == KINDS.index(kind)
-        moved = np.any(self._index.time[rows] != self._now)
-        return Stamper(kind, self._schema) if moved else None
+        return Stamper(self._schema)

@@ -1,0 +1,106 @@
+"""A replay from start to end: files in, results out."""
+
+import gc
+import signal
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from stream_app.errors import ServiceError, UsageError
+from stream_app.files.options import FileOptions
+from stream_app.files.timeline import Timeline
+from stream_app.pipeline.monitor import Update
+from stream_app.replay.periods import Periods, Schedule
+from stream_app.replay.pipeline import Pipeline
+from stream_app.replay.results import FILES, Results
+from stream_app.replay.summary import summary
+from stream_app.settings import Settings
+from stream_app.terminal import Report, progress
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+"""Rows are many small lists without cycles, and at its default the collector mostly finds those."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Times are in microseconds."""
+
+    files: tuple[Path, ...]
+    options: FileOptions
+    out: Path
+    every: int | None = None
+    since: int | None = None
+    until: int | None = None
+    export: Path | None = None
+    serve: bool = False
+
+
+def run_replay(request: Request, settings: Settings, say: Callable[[str], None]) -> None:
+    _refuse_to_overwrite_input(request)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    pipeline = view = server = None
+    with ExitStack() as serving:
+        if request.serve:
+            from stream_app.web.live import LiveView
+            from stream_app.web.server import serve_in_background
+
+            def metrics() -> bytes:
+                return pipeline.metrics() if pipeline else b""
+
+            view = LiveView(settings)
+            server = serving.enter_context(serve_in_background(settings, view, metrics=metrics))
+        with (
+            progress() as report,
+            Timeline(request.files, request.options, settings, report) as timeline,
+        ):
+            timeline.cut(request.since, request.until)
+            periods = Periods.of(timeline.times(request.since), request.every, request.since)
+            pipeline = Pipeline(settings, periods.span, view)
+            with Results(request.out, settings) as results:
+                _drive(timeline, pipeline, periods, results, report)
+            if request.export and pipeline.monitor.latest:
+                from stream_app.replay.export import export
+
+                report(f"Writing {request.export}")
+                export(pipeline.monitor.latest, request.export)
+        say(summary(timeline, pipeline, results, settings))
+        if not pipeline.tally.usable:
+            raise ServiceError("no usable event in the input")
+        if server:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with suppress(KeyboardInterrupt):
+                say(f"The dashboard is at {server.url} until Ctrl-C")
+                signal.pause()
+
+
+def _drive(
+    timeline: Timeline, pipeline: Pipeline, periods: Periods, results: Results, report: Report
+) -> None:
+    schedule, done, total = Schedule(pipeline, periods), 0, len(timeline)
+
+    def write(updates: Iterable[Update]) -> None:
+        for update in updates:
+            results.write_snapshot(update)
+            report("Snapshot", update.snapshot.number, len(periods.ends))
+
+    for chunk in timeline:
+        report("Replaying", done, total)
+        fed = pipeline.classify(chunk.records)
+        results.write_dead_letters(chunk.dead + fed.dead)
+        for evidence in fed.evidence:
+            schedule.learn(evidence)
+        if fed.decisions:
+            results.write_decisions(fed.decisions)
+            write(schedule.observe(fed.decisions))
+        done += len(chunk.dead) + sum(map(len, chunk.records.values()))
+    if pipeline.tally.usable:
+        report("Finding communities")
+        write(schedule.finish())
+
+
+def _refuse_to_overwrite_input(request: Request) -> None:
+    written = [request.out / name for name in FILES] + ([request.export] if request.export else [])
+    for path in request.files:
+        if path.exists() and any(out.exists() and path.samefile(out) for out in written):
+            raise UsageError(f"the results would overwrite the input {path}: choose another place")

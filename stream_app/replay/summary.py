@@ -1,0 +1,65 @@
+"""What a replay says when it is done."""
+
+from collections.abc import Iterator
+
+from engine.belief import Frame
+from stream_app.files.rows import counted
+from stream_app.files.timeline import Timeline
+from stream_app.pipeline.monitor import Snapshot
+from stream_app.replay.pipeline import Pipeline
+from stream_app.replay.results import Results, moment
+from stream_app.settings import Settings
+from stream_app.terminal import printable
+
+
+def summary(timeline: Timeline, pipeline: Pipeline, results: Results, settings: Settings) -> str:
+    lines = [*_events(pipeline, results, Frame(settings.belief.frames.messages))]
+    if timeline.left_out:
+        lines.append(f"{counted(timeline.left_out, 'row')} left out by --since and --until")
+    if snapshot := pipeline.monitor.latest:
+        lines += _communities(snapshot)
+    lines += _limits(pipeline)
+    lines.append(f"Results are in {results.folder}")
+    return "\n".join([*map(str, timeline.readings), "", *map(printable, lines)])
+
+
+def _events(pipeline: Pipeline, results: Results, frame: Frame) -> Iterator[str]:
+    tally = pipeline.tally
+    shares = [
+        f"{frame.name(mask) if mask else 'no decision'} {count:,}"
+        for mask, count in results.by_decision.most_common(8)
+    ]
+    yield counted(tally.decisions, "decision") + (f": {', '.join(shares)}" if shares else "")
+    if tally.decisions and results.by_decision[0] == tally.decisions:
+        yield "  no message had evidence for a class: give a mass, label or score, or a text.model"
+    if tally.duplicates:
+        yield f"{counted(tally.duplicates, 'duplicate')}, not decided again"
+    if tally.nodes or tally.edges:
+        yield f"{counted(tally.nodes, 'node event')}, {counted(tally.edges, 'edge event')}"
+    yield counted(results.dead, "dead letter")
+    for letter in results.first_letters:
+        yield f"  {letter.origin['file']}, line {letter.origin['line']}: {letter.reason}"
+
+
+def _communities(snapshot: Snapshot) -> Iterator[str]:
+    graph = snapshot.graph
+    size = f"{counted(graph.node_count, 'node')} and {counted(graph.tie_count, 'tie')}"
+    if snapshot.number == 1:
+        yield f"1 snapshot, of {size}"
+    else:
+        yield f"{snapshot.number:,} snapshots; the last, at {moment(snapshot.time)}, has {size}"
+    for found in snapshot.methods:
+        line = f"  {found.method}: {len(found):,} communit{'y' if len(found) == 1 else 'ies'}"
+        if len(found):
+            line += f", the largest of {found.sizes.max():,}, modularity {found.modularity:.3f}"
+        by_chance = found is snapshot.sugeno and len(found) and not snapshot.fit.better_than_chance
+        yield f"{line}, no better than chance" if by_chance else line
+    if snapshot.fit.left_out:
+        yield f"  attributes left out, as unrelated to the ties: {', '.join(snapshot.fit.left_out)}"
+
+
+def _limits(pipeline: Pipeline) -> Iterator[str]:
+    if evicted := pipeline.classifier.evicted:
+        yield f"{counted(evicted, 'message')} left the window early: raise fusion.max_messages"
+    if dropped := pipeline.network.evicted:
+        yield f"{dropped:,} sender and link masses were dropped: raise belief.max_evidence"
