@@ -1,6 +1,7 @@
 """The HTTP server: probes and metrics always, the dashboard and its API where there is a view."""
 
 import asyncio
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from prometheus_client import generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
@@ -20,6 +22,15 @@ if TYPE_CHECKING:
 
 Probe = Callable[[], bool]
 _SHUTDOWN_SECONDS = 1
+
+
+def _quotes_no_request(record: logging.LogRecord) -> bool:
+    """aiohttp would log the line of a malformed request, which may be the one with the token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+
+
+log = logging.getLogger(__name__)
+log.addFilter(_quotes_no_request)
 
 
 class WebServer:
@@ -51,7 +62,9 @@ class WebServer:
 
     async def start(self) -> None:
         # No access log: a URL names the nodes that someone looked at.
-        self._runner = web.AppRunner(self._app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
+        self._runner = web.AppRunner(
+            self._app, access_log=None, logger=log, shutdown_timeout=_SHUTDOWN_SECONDS
+        )
         await self._runner.setup()
         host, port = self._settings.host, self._settings.port
         try:
@@ -75,9 +88,9 @@ class WebServer:
 
 
 @contextmanager
-def serve_in_background(settings: Settings, view: "LiveView") -> Iterator[WebServer]:
+def serve_in_background(settings: Settings, view: "LiveView | None") -> Iterator[WebServer]:
     """Serve from a thread of its own, for drivers that have no event loop."""
-    server = WebServer(settings, view)
+    server = WebServer(settings, view, metrics=metrics)
     loop = asyncio.new_event_loop()
     thread = Thread(target=loop.run_forever, name="web", daemon=True)
     thread.start()
