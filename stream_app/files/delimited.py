@@ -41,6 +41,9 @@ def delimited_grid(source: Source, delimiter: str | None, is_header: HeaderTest)
             start, rows = found[top][0], rows[top:]
             width = len(rows[0])
     header = rows.pop(0) if start else None
+    # Some programs end every line with a delimiter.
+    while not header and rows and not any(any(row[width - 1 : width]) for row in rows):
+        width -= 1
     splitter = _Splitter(delimiter, width)
 
     def blocks() -> Iterator[Block]:
@@ -121,7 +124,8 @@ class _Splitter:
     def _is_one_row(self, row: Cells, lines: list[str]) -> bool:
         # Tab-separated files are often not quoted at all, and then each line is a whole row.
         whole = all(line.count("\t") == len(row) - 1 for line in lines)
-        return self.width in (0, len(row)) and not (whole and self.delimiter == "\t")
+        fits = not self.width or (len(row) >= self.width and not any(row[self.width :]))
+        return fits and not (whole and self.delimiter == "\t")
 
     def _reader(self, lines: Iterable[str], strict: bool = True) -> "Reader":
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)

@@ -15,7 +15,7 @@ _LEAST_UNIX_TIME = 1e8
 
 def infer_names(grid: Grid, kind: Kind | None) -> tuple[str, ...] | None:
     """Names for the columns, where the kind or the values leave little doubt."""
-    columns = [*zip(*(row for row in grid.sample if len(row) == grid.width), strict=True)]
+    columns = [*zip(*(row[: grid.width] for row in grid.sample if len(row) >= grid.width), strict=True)]
     if kind and grid.width == len(ENDS[kind]):
         return ENDS[kind]
     if kind is Kind.EDGES and grid.width == 3:

@@ -10,7 +10,7 @@ from stream_app.events.batches import SECOND, Decisions, Edges, Nodes
 from stream_app.events.reader import EventReader
 from stream_app.events.records import DeadLetter, Kind, Records
 from stream_app.pipeline.classifier import Classifier
-from stream_app.pipeline.monitor import Monitor, Span, Update
+from stream_app.pipeline.monitor import Frozen, Monitor, Span, Update
 from stream_app.pipeline.network import BeliefNetwork
 from stream_app.settings import Settings
 
@@ -102,8 +102,12 @@ class Pipeline:
             self._display.view.observe(decisions)
 
     def snapshot(self, until: int | None = None) -> Update:
+        return self.compute(self.monitor.freeze(until))
+
+    def compute(self, frozen: Frozen) -> Update:
+        """The slow half of a snapshot, which may run on another thread."""
         started = time.perf_counter()
-        update = self.monitor.snapshot(until)
+        update = self.monitor.compute(frozen)
         if self._display:
             self._display.publish(update, time.perf_counter() - started)
         return update
