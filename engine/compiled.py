@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,3 +31,24 @@ def step(function: Function) -> Function:
         _nrt=False,
     )
     return cast(Function, compiler(function))
+
+
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte], shape)
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte)
+        for_reading, keep_close, not_code = word(0), word(3), word(1)
+        builder.call(function, [address, for_reading, keep_close, not_code])
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), emit
+
+
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
+"""In a kernel, start loading an element of a contiguous array that will be needed soon.
+
+The index counts elements from the array's start, and may be out of bounds.
+"""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import Ints
-from engine.compiled import kernel, step
+from engine.compiled import kernel, prefetch, step
 
 ABSENT = -1
 """The value of a key that has none yet."""
@@ -81,6 +81,7 @@ def _home(key: int, capacity: int) -> int:
 def _probe(cells: Ints, keys: Ints, placing: bool, out: Ints) -> int:
     added = 0
     for row in range(len(keys)):
+        prefetch(cells, 2 * _home(keys[min(row + 8, len(keys) - 1)], len(cells)))
         slot = _home(keys[row], len(cells))
         while cells[slot, 1] != _FREE and cells[slot, 0] != keys[row]:
             slot = slot + 1 if slot + 1 < len(cells) else 0

@@ -9,6 +9,7 @@ import numpy as np
 from engine.arrays import Bytes, Floats, Ints, with_room
 from engine.belief.frame import MAX_CLASSES, Frame
 from engine.belief.mass import Mass
+from engine.compiled import kernel, prefetch
 
 Sparse = tuple[Ints, Bytes, Floats]
 """``Masses`` as kernels take them: starts, sets and values."""
@@ -94,8 +95,22 @@ class Masses:
         return Mass.from_masks(frame, pairs)
 
     def take(self, rows: Ints) -> Self:
-        first = self.starts[rows]
-        counts = self.starts[rows + 1] - first
-        entries = np.repeat(first - (np.cumsum(counts) - counts), counts)
-        entries += np.arange(len(entries))
-        return self.from_counts(counts, self.sets[entries], self.values[entries])
+        first = self.starts[:-1][rows]
+        counts = self.starts[1:][rows] - first
+        entries = int(counts.sum())
+        taken = self.from_counts(counts, np.empty(entries, np.uint8), np.empty(entries))
+        _gather(self.arrays, first, taken.arrays)
+        return taken
+
+
+@kernel
+def _gather(masses: Sparse, first: Ints, out: Sparse) -> None:
+    _, sets, values = masses
+    out_starts, out_sets, out_values = out
+    for row in range(len(first)):
+        coming = first[min(row + 8, len(first) - 1)]
+        prefetch(sets, coming)
+        prefetch(values, coming)
+        shift = first[row] - out_starts[row]
+        for k in range(out_starts[row], out_starts[row + 1]):
+            out_sets[k], out_values[k] = sets[k + shift], values[k + shift]

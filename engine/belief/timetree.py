@@ -15,7 +15,7 @@ from typing import NamedTuple
 from engine.arrays import Floats, Ints
 from engine.belief.masses import Sparse
 from engine.belief.weights import SET_BITS, UNIT, Weights
-from engine.compiled import kernel, step
+from engine.compiled import kernel, prefetch, step
 
 # A cell: its time, ``next cell << 16 | number of entries``, then its entries.
 CELL_WORDS = 2
@@ -27,6 +27,7 @@ MAX_DEPTH = 64
 FIRST_ADDRESS = 2
 """Word 0 holds the heap's end, and word 1 the root that is being worked on."""
 _END, _ROOT = 0, 1
+_LOOK_AHEAD = 7
 _LENGTH = 0xFFFF
 _SET = (1 << SET_BITS) - 1
 
@@ -141,42 +142,43 @@ def _sum_between(heap: Ints, after: int, until: int, sums: Ints, stack: Ints) ->
 
 
 @step
-def _logarithm(sums: Ints, subset: int, minus: int) -> float:
-    """ln q(subset) − ln q(minus), subtracted before any digit is lost."""
-    high, low = sums[2 * subset] - sums[2 * minus], sums[2 * subset + 1] - sums[2 * minus + 1]
-    return float((high * float(1 << _LOW_BITS) + low) / UNIT)
+def _over_supersets(values: Floats, sign: float) -> None:
+    """Sum each set's value over its supersets or, with the sign -1, undo that."""
+    for s in range(0, len(values), 4):
+        values[s + 2] += sign * values[s + 3]
+        values[s] += sign * values[s + 1]
+        values[s] += sign * values[s + 2]
+        values[s + 1] += sign * values[s + 3]
+    bit = 4
+    while bit < len(values):
+        for block in range(0, len(values), 2 * bit):
+            without, with_bit = values[block : block + bit], values[block + bit : block + 2 * bit]
+            for k in range(bit):
+                without[k] += sign * with_bit[k]
+        bit *= 2
 
 
 @step
 def _to_mass(sums: Ints, q: Floats, out: Sparse, row: int) -> float:
     """Write the normalised mass that summed weights stand for, and give its conflict."""
     starts, sets, values = out
-    # 1. Sum the weights over supersets, which gives ln q.
-    bit = 1
-    while bit < len(q):
-        subset = bit
-        while subset < len(q):
-            sums[2 * (subset - bit)] += sums[2 * subset]
-            sums[2 * (subset - bit) + 1] += sums[2 * subset + 1]
-            subset = (subset + 1) | bit
-        bit *= 2
-    sums[0] = sums[1] = 0
-    # 2. Divide by the largest commonality, a single class's, so that nothing underflows.
-    top = bit = 1
-    while bit < len(q):
-        top = bit if _logarithm(sums, bit, top) > 0 else top
-        bit *= 2
+    # 1. From weights to logarithms of commonalities.
     for subset in range(1, len(q)):
-        logarithm = _logarithm(sums, subset, top)
-        q[subset] = math.exp(logarithm) if logarithm > _NO_TRACE else 0.0
-    # 3. Invert the sums over supersets, which gives the masses.
-    bit = 1
+        q[subset] = (sums[2 * subset] * float(1 << _LOW_BITS) + sums[2 * subset + 1]) / UNIT
+    q[0] = 0.0
+    _over_supersets(q, 1.0)
+    # 2. Divide by the largest commonality, a single class's, so that nothing underflows.
+    top, bit = q[1], 2
     while bit < len(q):
-        subset = bit
-        while subset < len(q):
-            q[subset - bit] -= q[subset]
-            subset = (subset + 1) | bit
-        bit *= 2
+        top, bit = max(top, q[bit]), 2 * bit
+    # Most sets of a large frame lie in no focal set but the whole, and share its commonality.
+    least = q[-1]
+    least_scaled = math.exp(max(least - top, _NO_TRACE))
+    for subset in range(1, len(q)):
+        lost = q[subset] == least or q[subset] - top < _NO_TRACE
+        q[subset] = least_scaled if lost else math.exp(q[subset] - top)
+    # 3. From commonalities to masses.
+    _over_supersets(q, -1.0)
     agreed, end = 0.0, starts[row]
     for subset in range(1, len(q)):
         sets[end], values[end] = subset, q[subset]
@@ -185,7 +187,17 @@ def _to_mass(sums: Ints, q: Floats, out: Sparse, row: int) -> float:
     for k in range(starts[row], end):
         values[k] /= agreed
     starts[row + 1] = end
-    return max(0.0, 1 - agreed * math.exp(_logarithm(sums, top, 0)))
+    return max(0.0, 1 - agreed * math.exp(max(top, _NO_TRACE)))
+
+
+@step
+def _prefetch_list(heap: Ints, root: int, depth: int) -> None:
+    """Start loading one cell of a key's list. Those before it should have been loaded earlier."""
+    cell = max(root, 0) >> 16
+    for _ in range(depth):
+        cell = heap[cell + 1] >> 16 if cell else 0
+    prefetch(heap, cell)
+    prefetch(heap, cell + 7)
 
 
 @kernel
@@ -210,6 +222,8 @@ def add(
         cell, length = heap[_END], starts[row + 1] - starts[row]
         if cell + CELL_WORDS + length + 2 * (_SUMS + width) > len(heap):
             return row
+        for ahead in range(1, min(_LOOK_AHEAD, len(slots) - row)):
+            _prefetch_list(heap, roots[slots[row + ahead]], _LOOK_AHEAD - 1 - ahead)
         heap[_END] += CELL_WORDS + length
         heap[cell], heap[cell + 1] = times[row], length
         for k in range(length):
@@ -230,6 +244,8 @@ def list_cells(heap: Ints, roots: Ints, stack: Ints, owners: Ints, cells: Ints) 
     """The address of every cell and the position of its root, key by key."""
     row = 0
     for owner in range(len(roots)):
+        for ahead in range(1, min(4, (len(roots) - owner + 3) // 4)):
+            _prefetch_list(heap, roots[owner + 4 * ahead], 3 - ahead)
         stack[0], depth = roots[owner], 1
         while depth:
             depth -= 1
@@ -249,6 +265,7 @@ def list_cells(heap: Ints, roots: Ints, stack: Ints, owners: Ints, cells: Ints) 
 def read_cells(heap: Ints, cells: Ints, out: Weights) -> None:
     starts, entries = out
     for row in range(len(cells)):
+        prefetch(heap, cells[min(row + 16, len(cells) - 1)] + 4)
         length = heap[cells[row] + 1] & _LENGTH
         for k in range(length):
             entries[starts[row] + k] = heap[cells[row] + CELL_WORDS + k]

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Ints, with_room
 from engine.belief import timetree
-from engine.belief.frame import Frame
+from engine.belief.frame import MAX_CLASSES, Frame
 from engine.belief.masses import Masses
 from engine.belief.weights import Weights, weigh
 from engine.keys import KeyTable
@@ -49,6 +49,8 @@ class Window:
     def __init__(self, frame: Frame, span: int) -> None:
         if span <= 0:
             raise ValueError("a window's span must be above 0")
+        if not 2 <= len(frame) <= MAX_CLASSES:
+            raise ValueError(f"a window takes a frame of 2 to {MAX_CLASSES} classes")
         self.frame, self.span = frame, int(span)
         sets = frame.whole + 1
         self._scratch = timetree.Scratch(

@@ -1,12 +1,13 @@
 """Reads JSON records as batches of events, and the bad ones as dead letters."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from msgspec import UNSET
 
-from engine.belief import Frame
+from engine.arrays import Bools, Ints
+from engine.belief import Frame, Masses
 from stream_app.errors import UsageError
 from stream_app.events.attributes import AttributeReader
 from stream_app.events.batches import AttributeValue, Edges, Evidence, Messages, Nodes
@@ -74,25 +75,20 @@ class EventReader:
         fields = Fields(self._layouts[Kind.EDGES], records)
         sources, targets = fields.ids("source"), fields.ids("target")
         given = [1 if weight is None else weight for weight in fields.raw("weight")]
-        edges = Edges(
-            *_evidence(fields, self._link_masses),
-            source=sources,
-            target=targets,
-            weight=fields.numbers("weight", given, MAX_WEIGHT),
-        )
+        weights = fields.numbers("weight", given, MAX_WEIGHT)
+        edges = Edges(*_evidence(fields, self._link_masses), sources, targets, weights)
         return _usable(edges, fields), fields.dead_letters(Kind.EDGES)
 
     def nodes(self, records: Records) -> tuple[Nodes, list[DeadLetter]]:
         fields = Fields(self._layouts[Kind.ATTRIBUTES], records)
         ids, evidence = fields.ids("node"), _evidence(fields, self._node_masses)
         # Last, so that a record that is bad in another way adds no attribute to the network.
-        given = [
-            {} if row in fields.problems else value
+        given: list[object] = [
+            {} if value is UNSET or row in fields.problems else value
             for row, value in enumerate(fields.raw("attributes"))
         ]
-        given = [{} if value is UNSET else value for value in given]
         attributes = fields.each("attributes", given, self._checked_attributes, None)
-        nodes = Nodes(*evidence, node=ids, attributes=attributes)
+        nodes = Nodes(*evidence, ids, attributes)
         return _usable(nodes, fields), fields.dead_letters(Kind.ATTRIBUTES)
 
     def _checked_attributes(self, given: object) -> dict[str, AttributeValue | None]:
@@ -114,7 +110,7 @@ class EventReader:
         return {name: value for name, value in checked.items() if name in self.attribute_names}
 
 
-def _evidence(fields: Fields, reader: MassReader) -> tuple[Any, ...]:
+def _evidence(fields: Fields, reader: MassReader) -> tuple[Ints, Bools, Bools, Bools, Masses]:
     """The columns of ``Evidence``."""
     time, dated = fields.times()
     pairs = zip(fields.raw("mass"), fields.raw("label"), strict=True)

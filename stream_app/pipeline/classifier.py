@@ -69,7 +69,7 @@ class Classifier:
         self._limit = max(1, settings.fusion.max_messages // partitions)
         self._window, self._seen = Window(self._model.frame, self._span), SeenIds(self._span)
         self._clock, self._watermark, self._shed_until = Clock(), NEVER, NEVER
-        self._sweep_at = _SMALL
+        self._sweep_at, self._earliest = _SMALL, -NEVER
 
     def __len__(self) -> int:
         return len(self._window)
@@ -116,7 +116,7 @@ class Classifier:
         matter = pair(receivers, hashes(messages.subject))
         held = Held(held_at, matter, identity, late, content, context)
         fused, counts = self._fuse(held, verdicts)
-        self._sweep()
+        self._sweep(held.time)
 
         decisions = Decisions(
             messages.time, messages.id, messages.sender, messages.receiver, messages.subject, late,
@@ -135,17 +135,16 @@ class Classifier:
 
     def needed(self, times: Ints) -> Bools:
         """Which held messages one that is not late could still be fused with."""
-        return times > max(self._watermark - self._lateness - self._span, self._shed_until)
+        return times > self._horizon
 
     def restore(self, held: Held) -> None:
         """Take back what an earlier outcome held. The pieces may come in any order."""
         if not (needed := self.needed(held.time)).all():
             held = held.take(np.flatnonzero(needed))
         self._seen.admit(held.identity, held.time)
-        if held.late.any():
-            held = held.take(np.flatnonzero(~held.late))
-        self._window.hold(held.matter, held.time, held.content, held.context)
-        self._sweep()
+        fused = held.take(np.flatnonzero(~held.late)) if held.late.any() else held
+        self._window.hold(fused.matter, fused.time, fused.content, fused.context)
+        self._sweep(held.time)
 
     def state(self) -> bytes:
         """The little that ``resume`` needs besides what was held."""
@@ -157,6 +156,10 @@ class Classifier:
         check_format(version, "classifier state")
         clock, self._watermark, self._shed_until = stored
         self._clock.resume(clock)
+
+    @property
+    def _horizon(self) -> int:
+        return max(self._watermark - self._lateness - self._span, self._shed_until)
 
     def _admit(self, identity: Ints, times: Ints, late: Bools) -> tuple[Ints, Ints, Bools]:
         """What each message is remembered as and when, and whether it is new."""
@@ -177,17 +180,20 @@ class Classifier:
             verdicts = self._model.judge(fused.mass)
             return verdicts._replace(conflict=millionths(fused.conflict)), fused.messages
         in_time = np.flatnonzero(~held.late)
-        verdicts, counts = Verdicts(*(column.copy() for column in alone)), np.ones(len(held), int)
-        some, counts[in_time] = self._fuse(held.take(in_time), alone)
-        for column, values in zip(verdicts, some, strict=True):
-            column[in_time] = values
-        return verdicts, counts
+        decision, betp, conflict = alone.decision.copy(), alone.betp.copy(), alone.conflict.copy()
+        counts = np.ones(len(held), np.int64)
+        verdicts, counts[in_time] = self._fuse(held.take(in_time), alone)
+        decision[in_time], betp[in_time], conflict[in_time] = verdicts
+        return Verdicts(decision, betp, conflict), counts
 
-    def _sweep(self) -> None:
-        if max(len(self._window), len(self._seen)) >= self._sweep_at:
+    def _sweep(self, added: Ints) -> None:
+        self._earliest = int(added.min(initial=self._earliest))
+        size = max(len(self._window), len(self._seen))
+        if size >= self._sweep_at and (size > self._limit or self._earliest <= self._horizon):
             self._window.retain(self._within_limit)
             self._seen.retain(lambda times: self._nearest(times, self.needed(times)))
             self._sweep_at = max(_SMALL, int(_GROWTH * max(len(self._window), len(self._seen))))
+            self._earliest = self._horizon + 1
 
     def _within_limit(self, times: Ints) -> Bools:
         needed = self.needed(times)

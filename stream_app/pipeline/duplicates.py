@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from engine.arrays import Bools, Ints
-from engine.compiled import kernel
+from engine.compiled import kernel, prefetch, step
 from stream_app.pipeline.identity import NO_ID
 
 _MAX_LOAD = 0.8
@@ -46,6 +46,11 @@ class SeenIds:
         self.admit(ids, times)
 
 
+@step
+def _home(id_: int, capacity: int) -> int:
+    return (id_ >> 32 & 0x7FFFFFFF) * capacity >> 31
+
+
 @kernel
 def _admit(cells: Ints, ids: Ints, times: Ints, span: int, remember: bool, new: Bools) -> int:
     added = 0
@@ -53,7 +58,8 @@ def _admit(cells: Ints, ids: Ints, times: Ints, span: int, remember: bool, new: 
         new[row] = True
         if ids[row] == NO_ID:
             continue
-        slot = (ids[row] >> 32 & 0x7FFFFFFF) * len(cells) >> 31
+        prefetch(cells, 2 * _home(ids[min(row + 8, len(ids) - 1)], len(cells)))
+        slot = _home(ids[row], len(cells))
         while new[row] and cells[slot, 0] != NO_ID:
             new[row] = cells[slot, 0] != ids[row] or abs(cells[slot, 1] - times[row]) >= span
             slot = slot + 1 if slot + 1 < len(cells) else 0

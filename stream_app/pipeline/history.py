@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import Ints, with_room
-from engine.compiled import kernel, step
+from engine.compiled import kernel, prefetch, step
 from engine.keys import ABSENT, KeyTable
 
 
@@ -75,6 +75,7 @@ def _add(heap: Ints, blocks: Ints, slots: Ints, rows: tuple[Ints, Ints, Ints], f
 def _look_up(heap: Ints, found: Ints, times: Ints) -> None:
     """Replace each block's address by its value as of a time."""
     for row in range(len(found)):
+        prefetch(heap, found[min(row + 8, len(found) - 1)])
         if found[row] != ABSENT:
             versions = _versions_until(heap, found[row], times[row])
             found[row] = heap[found[row] + 2 * versions] if versions else ABSENT

@@ -3,37 +3,91 @@
 from collections.abc import Sequence
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from engine.arrays import Bytes, Ints
-from engine.compiled import kernel
+from engine.compiled import kernel, step
 
 NO_ID = 0
 
+_SIP_START = 0x736F6D6570736575, 0x646F72616E646F6D, 0x6C7967656E657261, 0x7465646279746573
 _MURMUR_SEED = 0x9747B28C
 _MURMUR_FACTOR = 0x5BD1E995
 _WORD = 0xFFFFFFFF
 
 
 def hashes(ids: Sequence[str | None]) -> Ints:
-    """A 64-bit hash of each id, the same in every process and release, or ``NO_ID``."""
+    """SipHash-1-3 of each id with the key 0, or ``NO_ID``.
+
+    Stored state depends on it. It is a strong hash, so that nobody can make up a name that passes
+    for a trusted sender's.
+    """
     if ids and ids[0] is None and ids.count(None) == len(ids):
         return np.full(len(ids), NO_ID)
     try:
-        digests = map(xxh3_64_intdigest, map(str.encode, ids))  # type: ignore[arg-type]
-        return np.fromiter(digests, np.uint64, len(ids)).view(np.int64)
+        data, out = _joined(ids)  # type: ignore[arg-type]
     except TypeError:
-        mixed = [NO_ID if id_ is None else xxh3_64_intdigest(id_.encode()) for id_ in ids]
-        return np.array(mixed, np.uint64).view(np.int64)
+        data, out = _joined([id_ or "" for id_ in ids])
+    _siphash(data, out)
+    return out
 
 
 def partitions_of(keys: Sequence[str], partitions: int) -> Ints:
     """Where Kafka's default partitioner puts each key: murmur2(key) mod the partition count."""
-    joined = "".join(keys)
-    lengths = map(len, keys if joined.isascii() else map(str.encode, keys))
-    out = np.fromiter(lengths, np.int64, len(keys))
-    _murmur2(np.frombuffer(joined.encode(), np.uint8), out)
+    data, out = _joined(keys)
+    _murmur2(data, out)
     return (out & 0x7FFFFFFF) % partitions
+
+
+def _joined(texts: Sequence[str]) -> tuple[Bytes, Ints]:
+    """The UTF-8 of all texts, and the length of each in it."""
+    joined = "".join(texts)
+    lengths = map(len, texts if joined.isascii() else map(str.encode, texts))
+    return np.frombuffer(joined.encode(), np.uint8), np.fromiter(lengths, np.int64, len(texts))
+
+
+@step
+def _little_endian(data: Bytes, at: int, size: int) -> int:
+    word = 0
+    for byte in range(size):
+        word |= data[at + byte] << 8 * byte
+    return word
+
+
+@step
+def _rotated(word: int, bits: int) -> int:
+    return word << bits | word >> 64 - bits & (1 << bits) - 1
+
+
+@step
+def _added(a: int, b: int) -> int:
+    """A sum that wraps around, which for signed numbers the compiler may assume it never does."""
+    return int(np.int64(np.uint64(a) + np.uint64(b)))
+
+
+@step
+def _sip_round(a: int, b: int, c: int, d: int) -> tuple[int, int, int, int]:
+    a, c = _added(a, b), _added(c, d)
+    a, b, d = _rotated(a, 32), _rotated(b, 13) ^ a, _rotated(d, 16) ^ c
+    c, a = _added(c, b), _added(a, d)
+    return a, _rotated(b, 17) ^ c, _rotated(c, 32), _rotated(d, 21) ^ a
+
+
+@kernel
+def _siphash(data: Bytes, lengths: Ints) -> None:
+    """Replace the length of each id in ``data`` by its hash."""
+    start = 0
+    for row in range(len(lengths)):
+        length = lengths[row]
+        a, b, c, d = _SIP_START
+        for done in range(0, length + 1, 8):
+            word = _little_endian(data, start + done, min(8, length - done))
+            word |= length << 56 if length - done < 8 else 0
+            a, b, c, d = _sip_round(a, b, c, d ^ word)
+            a ^= word
+        c ^= 0xFF
+        for _ in range(3):
+            a, b, c, d = _sip_round(a, b, c, d)
+        start, lengths[row] = start + length, a ^ b ^ c ^ d if length else NO_ID
 
 
 @kernel
@@ -43,9 +97,8 @@ def _murmur2(data: Bytes, lengths: Ints) -> None:
     for row in range(len(lengths)):
         end, state = at + lengths[row], _MURMUR_SEED ^ lengths[row]
         while at < end:
-            word, size = 0, min(4, end - at)
-            for byte in range(size):
-                word |= data[at + byte] << 8 * byte
+            size = min(4, end - at)
+            word = _little_endian(data, at, size)
             at += size
             if size == 4:
                 word = word * _MURMUR_FACTOR & _WORD

@@ -57,7 +57,10 @@ def test_ids_are_text_and_a_list_of_receivers_is_one_message_to_each():
     ("evidence", "mass"),
     [
         ({}, {"*": 1}),
-        ({"mass": {"pc": 0.25, "ic | PC": 0.5, "PC": 0.125}}, {"PC": 0.375, "PC|IC": 0.5, "*": 0.125}),
+        (
+            {"mass": {"pc": 0.25, "ic | PC": 0.5, "PC": 0.125}},
+            {"PC": 0.375, "PC|IC": 0.5, "*": 0.125},
+        ),
         ({"mass": {"PC": 0.51, "*": 0.51}}, {"PC": 0.5, "*": 0.5}),
         ({"mass": {"PC": 1}}, {"PC": 0.999999, "*": 1e-6}),
         ({"label": "PC|IC"}, {"PC|IC": 0.8, "*": 0.2}),
@@ -66,7 +69,7 @@ def test_ids_are_text_and_a_list_of_receivers_is_one_message_to_each():
         ({"score": 1, "label": "PNC"}, {"∅": 0.72, "PC|IC": 0.18, "PNC": 0.08, "*": 0.02}),
         ({"mass": None, "label": None, "score": None, "text": "unread"}, {"*": 1}),
     ],
-)  # fmt: skip
+)
 def test_each_kind_of_evidence_gives_its_mass_alone_or_among_others(evidence, mass):
     for others in [], [message(score=0.1), message(label="PC", mass={"IC": 0.2})]:
         assert read(message(**evidence), *others).mass.row(MESSAGES, 0).to_dict() == approx(mass)

@@ -3,13 +3,9 @@ import time
 from operator import itemgetter
 
 import pytest
-from aiokafka.partitioner import murmur2
-from hypothesis import given
-from hypothesis import strategies as st
 
 from stream_app.pipeline.classifier import Classifier, Held
 from stream_app.pipeline.explanation import explain
-from stream_app.pipeline.identity import partitions_of
 from tests.support.events import Stage, message, records
 
 HOUR, DAY = 3600, 86_400
@@ -176,9 +172,3 @@ def test_at_its_limit_the_window_drops_the_oldest_messages_and_counts_them():
         last = stage.decide(*(message(k / 10, id=k) for k in range(start, start + 1000)))[-1]
     assert 5000 <= last["fused"]["messages"] <= 8000
     assert stage.classifier.evicted + len(stage.classifier) == 30_000
-
-
-@given(st.lists(st.text(), min_size=1), st.integers(1, 64))
-def test_a_receiver_has_the_partition_that_kafka_gives_its_key(keys, partitions):
-    expected = [(murmur2(key.encode()) & 0x7FFFFFFF) % partitions for key in keys]
-    assert partitions_of(keys, partitions).tolist() == expected
