@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo install test lint kafka peers lock
+.PHONY: demo install test lint kafka peers docs lock
 
 demo: install  ## Run a simulated network through the whole pipeline
 	@$(BIN)/beliefstream demo
@@ -21,6 +21,11 @@ kafka: install  ## Run Apache Kafka on localhost:9092 (needs Java 17 and Maven)
 	@$(BIN)/python -m benchmarks.local_kafka
 
 peers: .venv/.peers  ## Install what the benchmarks compare against
+
+docs: install  ## Write the table of settings again
+	sed '/^| Setting |/,$$d' docs/settings.md > docs/settings.new
+	$(BIN)/python -m stream_app.settings.reference >> docs/settings.new
+	mv docs/settings.new docs/settings.md
 
 lock: .venv/.test  ## Pin the newest versions that fit pyproject.toml
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
