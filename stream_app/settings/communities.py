@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from stream_app.settings.section import Duration, Fraction, Section
 
-ADVERTISEMENT_WORTH = {"IC": 0.02}
+ADVERTISEMENT_WORTH = {"PC": 0.1, "IC": -0.2}
+"""IC is below 0 to offset what a classifier's doubt about an advertisement gives other classes."""
 
 LARGEST_VALUE = 1e100
 """Far above any real attribute value, and low enough that sums and squares stay finite."""
@@ -82,8 +83,10 @@ class CommunitySettings(Section):
     """How often the service takes a snapshot, if anything has changed."""
     window: Duration = Field(30 * 86_400, ge=0.001)
     """How long a message counts towards a tie, in event time."""
-    worth: dict[str, Annotated[float, Field(ge=0, le=100)]] = ADVERTISEMENT_WORTH
+    worth: dict[str, Annotated[float, Field(ge=-100, le=100)]] = ADVERTISEMENT_WORTH
     """What a message of each class adds to a tie; a class that is not named is worth 1."""
+    least_worth: float = Field(0.01, ge=0, le=100)
+    """No message is worth less, so that a purely commercial network still has its ties."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the order in which both methods visit the nodes."""
     max_nodes: int = Field(5_000_000, ge=1, le=2**30)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine.arrays import Bools, Bytes, Indices, Ints
-from stream_app.events.batches import SECOND, Decisions
+from stream_app.events.batches import MILLION, SECOND, Decisions
 from stream_app.events.columns import Columns
 from stream_app.pipeline.clock import NEVER
 from stream_app.pipeline.monitor.mail import ADVERTISING, BETP, RECEIVED, SENT
@@ -164,7 +164,7 @@ class Traffic:
         received = (receiver != REFUSED) & (arrivals.time >= deleted[receiver])
         # Class by class, since a matrix product may round a row by its place in the batch.
         worth = sum(arrivals.betp[:, k] * worth for k, worth in enumerate(self._worths))
-        worth = np.rint(worth).astype(np.int64)
+        worth = np.rint(np.maximum(worth, self._settings.least_worth * MILLION)).astype(np.int64)
         tied = sent & received & (sender != receiver) & (worth > 0)
 
         mail = np.zeros((len(arrivals), self._nothing.mail.values.shape[1]), np.int64)
