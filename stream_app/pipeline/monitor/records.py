@@ -1,22 +1,27 @@
-"""The records of the communities and memberships topics."""
+"""The records of the communities and memberships topics.
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any, NamedTuple
+They are built a column at a time, as structs that the garbage collector does not track.
+"""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, repeat
+from typing import Any
+
+import msgspec
 import numpy as np
-import orjson
 
 from engine.arrays import Bools, Ints
 from engine.communities.tracking import Event
 from stream_app.events.batches import SECOND
-from stream_app.pipeline.monitor.communities import Communities
+from stream_app.pipeline.monitor.communities import Communities, Method
+from stream_app.pipeline.monitor.profiles import Summary
 from stream_app.pipeline.monitor.snapshot import Snapshot, happenings
 
-Record = dict[str, Any]
+_encode = msgspec.json.Encoder().encode
+_CONTINUED = Event.CONTINUED, ()
 
 
-class Published(NamedTuple):
+class Published(msgspec.Struct, frozen=True, gc=False):
     key: str
     value: bytes
     """One JSON object."""
@@ -24,46 +29,60 @@ class Published(NamedTuple):
     """Whether this is the key's last record: a community died, or a node left."""
 
 
-def describe(snapshot: Snapshot, found: Communities, rows: Ints) -> list[Record]:
-    """The records of these communities. Their size does not grow with the membership."""
-    stamp, names, scores, mail = _stamp(snapshot), snapshot.nodes, found.cohesion, found.mail
-    events = {event.community: event for event in happenings(found)}
-    method, ids = found.method, [found.id(number) for number in found.lineage.ids[rows].tolist()]
-    records: list[Record] = [
-        {"community": id, "method": method, **stamp, "event": Event.CONTINUED, "related": []}
-        for id in ids
-    ]
-    for record, size in zip(records, found.sizes[rows].tolist(), strict=True):
-        if event := events.get(record["community"]):
-            record["event"], record["related"] = event.event, event.related
-        record["size"] = size
+class _Quality(msgspec.Struct, gc=False):
+    conductance: float
+    internal_degree: float
+    strong: bool
+    weak: bool
+    better_than_chance: bool
 
-    # Preference communities that are no better than chance are never formed.
-    significant = snapshot.fit.better_than_chance or method == "preference"
-    figures = scores.conductance.round(6), scores.internal_degree.round(6)
-    quality = (column[rows].tolist() for column in (*figures, scores.strong, scores.weak))
-    for record, conductance, degree, strong, weak in zip(records, *quality, strict=True):
-        record["quality"] = {
-            "conductance": conductance,
-            "internal_degree": degree,
-            "strong": strong,
-            "weak": weak,
-            "better_than_chance": significant,
-        }
 
-    for record, top in zip(records, found.top_members[rows].tolist(), strict=True):
-        record["top_members"] = [names[node] for node in top if node >= 0]
-        record["attributes"] = {}
-    for name, profile in snapshot.profiles[method].items():
-        for record, summary in zip(records, profile.summaries(rows), strict=True):
-            if summary["members"]:
-                record["attributes"][name] = summary
+class _Messages(msgspec.Struct, gc=False):
+    count: int
+    advertising: int
+    betp: dict[str, float] | None
 
-    received = mail.messages[rows], mail.advertising[rows], mail.betp(rows).round(6)
-    for record, count, ads, betp in zip(records, *(x.tolist() for x in received), strict=True):
-        mean = dict(zip(snapshot.classes, betp, strict=True)) if count else None
-        record["messages"] = {"count": count, "advertising": ads, "betp": mean}
-    return records
+
+class _Event(msgspec.Struct, gc=False):
+    community: str
+    method: Method
+    snapshot: int
+    time: float
+    event: Event
+    related: Sequence[str]
+    size: int
+
+
+class _Community(_Event):
+    quality: _Quality
+    top_members: Sequence[str]
+    attributes: dict[str, Summary]
+    messages: _Messages
+
+
+class _Degree(msgspec.Struct, gc=False):
+    community: str
+    degree: float
+
+
+class _Node(msgspec.Struct, gc=False):
+    node: str
+    snapshot: int
+    time: float
+
+
+class _Member(_Node):
+    sugeno: str | None
+    preference: list[_Degree]
+
+
+class _Leaver(_Node):
+    deleted: bool = True
+
+
+def describe(snapshot: Snapshot, found: Communities, rows: Ints) -> list[dict[str, Any]]:
+    """The records of these communities, as plain data."""
+    return [msgspec.to_builtins(record) for record in _communities(snapshot, found, rows)]
 
 
 def community_records(snapshot: Snapshot, stirred: Bools) -> Iterator[Published]:
@@ -72,34 +91,75 @@ def community_records(snapshot: Snapshot, stirred: Bools) -> Iterator[Published]
         cover, lineage = found.cover, found.lineage
         touched = np.isin(lineage.ids, list(lineage.changes))
         touched[cover.communities[(stirred | lineage.moved)[cover.nodes]]] = True
-        for record in describe(snapshot, found, np.flatnonzero(touched)):
-            yield Published(record["community"], orjson.dumps(record))
+        for record in _communities(snapshot, found, np.flatnonzero(touched)):
+            yield Published(record.community, _encode(record))
         for id, method, event, related, size in happenings(found):
             if event is Event.DIED:
-                record = {"community": id, "method": method, **_stamp(snapshot)}
-                record |= {"event": event, "related": related, "size": size}
-                yield Published(id, orjson.dumps(record), gone=True)
+                last = _Event(id, method, *_stamp(snapshot), event, related, size)
+                yield Published(id, _encode(last), gone=True)
 
 
 def membership_records(snapshot: Snapshot, nodes: Ints, left: list[str]) -> Iterator[Published]:
     """A record for each of these nodes, and a last one for each that has left."""
-    stamp, sugeno, preference = _stamp(snapshot), snapshot.sugeno, snapshot.preference
-    partition = [*sugeno.ids, None]
-    cover, ids = preference.cover.take(nodes), preference.ids
-    memberships = [
-        {"community": ids[row], "degree": degree}
-        for row, degree in zip(
-            cover.communities.tolist(), cover.degrees.round(6).tolist(), strict=True
-        )
-    ]
-    labels, bounds = sugeno.cover.labels[nodes].tolist(), pairwise(cover.offsets.tolist())
+    (number, time), cover = _stamp(snapshot), snapshot.preference.cover.take(nodes)
+    ids = map(snapshot.preference.ids.__getitem__, cover.communities.tolist())
+    degrees = list(map(_Degree, ids, cover.degrees.round(6).tolist()))
+    partition, labels = [*snapshot.sugeno.ids, None], snapshot.sugeno.cover.labels[nodes].tolist()
+    bounds = pairwise(cover.offsets.tolist())
     for node, label, (start, end) in zip(nodes.tolist(), labels, bounds, strict=True):
-        name, own = snapshot.nodes[node], memberships[start:end]
-        record = {"node": name, **stamp, "sugeno": partition[label], "preference": own}
-        yield Published(name, orjson.dumps(record))
+        member = _Member(snapshot.nodes[node], number, time, partition[label], degrees[start:end])
+        yield Published(member.node, _encode(member))
     for name in left:
-        yield Published(name, orjson.dumps({"node": name, **stamp, "deleted": True}), gone=True)
+        yield Published(name, _encode(_Leaver(name, number, time)), gone=True)
 
 
-def _stamp(snapshot: Snapshot) -> Record:
-    return {"snapshot": snapshot.number, "time": snapshot.time / SECOND}
+def _communities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Community]:
+    """No field grows with the membership, so every record fits Kafka."""
+    (number, time), method, names = _stamp(snapshot), found.method, snapshot.nodes
+    events = {event.community: (event.event, event.related) for event in happenings(found)}
+    columns = zip(
+        map(found.ids.__getitem__, rows.tolist()),
+        found.sizes[rows].tolist(),
+        _qualities(snapshot, found, rows),
+        zip(*found.top_members[rows].T.tolist(), strict=True),
+        _attributes(snapshot, found, rows),
+        _messages(snapshot, found, rows),
+        strict=True,
+    )
+    for id, size, quality, top, attributes, messages in columns:
+        event, related = events.get(id, _CONTINUED)
+        members = [names[node] for node in top if node >= 0]
+        yield _Community(
+            id, method, number, time, event, related, size, quality, members, attributes, messages
+        )
+
+
+def _qualities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Quality]:
+    scores = found.cohesion
+    figures = scores.conductance.round(6), scores.internal_degree.round(6)
+    columns = [column[rows].tolist() for column in (*figures, scores.strong, scores.weak)]
+    # Preference communities that are no better than chance are never formed.
+    significant = snapshot.fit.better_than_chance or found.method == "preference"
+    return map(_Quality, *columns, repeat(significant))
+
+
+def _attributes(snapshot: Snapshot, found: Communities, rows: Ints) -> list[dict[str, Summary]]:
+    attributes: list[dict[str, Summary]] = [{} for _ in range(len(rows))]
+    for name, profile in snapshot.profiles[found.method].items():
+        for own, summary in zip(attributes, profile.summaries(rows), strict=True):
+            if summary["members"]:
+                own[name] = summary
+    return attributes
+
+
+def _messages(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Messages]:
+    counts, means = found.mail.messages[rows].tolist(), found.mail.betp(rows).round(6)
+    betp = (
+        dict(zip(snapshot.classes, mean, strict=True)) if count else None
+        for count, *mean in zip(counts, *means.T.tolist(), strict=True)
+    )
+    return map(_Messages, counts, found.mail.advertising[rows].tolist(), betp)
+
+
+def _stamp(snapshot: Snapshot) -> tuple[int, float]:
+    return snapshot.number, snapshot.time / SECOND
