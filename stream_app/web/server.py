@@ -88,7 +88,9 @@ class WebServer:
 
 
 @contextmanager
-def serve_in_background(settings: Settings, view: "LiveView | None") -> Iterator[WebServer]:
+def serve_in_background(
+    settings: Settings, view: "LiveView | None", metrics: Callable[[], bytes] = generate_latest
+) -> Iterator[WebServer]:
     """Serve from a thread of its own, for drivers that have no event loop."""
     server = WebServer(settings, view, metrics=metrics)
     loop = asyncio.new_event_loop()
