@@ -132,6 +132,8 @@ def _sum_within(
     for node in range(len(offsets)):
         partition &= offsets[node] == node
     for node in range(len(offsets) - 1):
+        if offsets[node] == offsets[node + 1]:
+            continue
         if partition:
             total = 0.0
             for tie in range(indptr[node], indptr[node + 1]):

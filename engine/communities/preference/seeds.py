@@ -1,0 +1,90 @@
+"""The nodes from which `grow` starts."""
+
+import numpy as np
+
+from engine.arrays import Bools, Floats, Indices, Ints
+from engine.communities.graph import Graph
+from engine.compiled import kernel
+
+DAMPING = 0.85
+PAGERANK_TOLERANCE = 1e-6
+PIVOTS = 64
+PIVOT_WORK = 20_000_000
+"""Betweenness is exact while nodes × ties stays under this, and sampled from PIVOTS or more above."""
+
+
+def pagerank(graph: Graph) -> Floats:
+    """The stationary share of a walk along weighted ties that restarts 15% of the time.
+
+    >>> pagerank(Graph.from_edges(3, [0, 1], [1, 2])).round(3).tolist()
+    [0.257, 0.486, 0.257]
+    """
+    from scipy.sparse import csr_array
+
+    n = graph.node_count
+    ties = csr_array((graph.weights, graph.indices, graph.indptr), shape=(n, n))
+    strengths = np.where(graph.degrees > 0, graph.strengths, 1.0)
+    rank, change = np.full(n, 1 / n), 1.0
+    while change > PAGERANK_TOLERANCE:
+        walked = DAMPING * (ties @ (rank / strengths))
+        walked += (1 - walked.sum()) / n
+        rank, change = walked, np.abs(walked - rank).sum()
+    return rank
+
+
+def betweenness(graph: Graph, random: np.random.Generator) -> Floats:
+    """How many shortest paths, counted in hops, pass through each node. Brandes 2001.
+
+    >>> betweenness(Graph.from_edges(3, [0, 1], [1, 2]), np.random.default_rng(0)).tolist()
+    [0.0, 1.0, 0.0]
+    """
+    n = graph.node_count
+    pivots = random.permutation(n)[: max(PIVOTS, PIVOT_WORK // max(graph.tie_count, 1))]
+    total, queue = np.zeros(n), np.empty(n, np.int32)
+    for pivot in pivots:
+        hops, paths, passing = np.full(n, -1, np.int32), np.zeros(n), np.zeros(n)
+        _search(graph.indptr, graph.indices, pivot, queue, hops, paths, passing)
+        total += passing
+    return total * n / (2 * len(pivots))
+
+
+def apart(graph: Graph, order: Ints) -> Ints:
+    """The nodes in order, without any that is adjacent to an earlier one that was kept."""
+    free = np.ones(graph.node_count, np.bool_)
+    _keep_apart(graph.indptr, graph.indices, order, free)
+    return order[free[order]]
+
+
+@kernel
+def _keep_apart(indptr: Ints, indices: Indices, order: Ints, free: Bools) -> None:
+    for node in order:
+        if free[node]:
+            for tie in range(indptr[node], indptr[node + 1]):
+                free[indices[tie]] = False
+
+
+@kernel
+def _search(
+    indptr: Ints,
+    indices: Indices,
+    source: int,
+    queue: Indices,
+    hops: Indices,
+    paths: Floats,
+    passing: Floats,
+) -> None:
+    queue[0], hops[source], paths[source] = source, 0, 1.0
+    head, reached = 0, 1
+    while head < reached:
+        node = queue[head]
+        head += 1
+        for other in indices[indptr[node] : indptr[node + 1]]:
+            if hops[other] < 0:
+                queue[reached], hops[other] = other, hops[node] + 1
+                reached += 1
+            paths[other] += paths[node] if hops[other] > hops[node] else 0.0
+    for place in range(reached - 1, 0, -1):
+        node = queue[place]
+        for other in indices[indptr[node] : indptr[node + 1]]:
+            if hops[other] > hops[node]:
+                passing[node] += paths[node] / paths[other] * (1 + passing[other])
