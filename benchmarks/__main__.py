@@ -18,6 +18,7 @@ NAMES = (
     "quality",
     "faults",
     "soak",
+    "recovery",
     "window",
     "text",
     "api",

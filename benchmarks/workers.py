@@ -15,6 +15,7 @@ from typing import Self, TypeVar
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.local_kafka import free_ports
+from stream_app.settings import Settings, load_settings
 
 Found = TypeVar("Found")
 
@@ -35,6 +36,11 @@ def assignments(settings: Mapping[str, object]) -> list[str]:
     """Settings as ``--set`` options."""
     spelled = {key: v if isinstance(v, str) else json.dumps(v) for key, v in settings.items()}
     return [f"--set={key}={value}" for key, value in spelled.items()]
+
+
+def settings_of(given: Mapping[str, object]) -> Settings:
+    """What a worker that is given these settings would work with."""
+    return load_settings(None, [option.removeprefix("--set=") for option in assignments(given)])
 
 
 class Worker:

@@ -61,9 +61,9 @@ class Link:
 
 
 async def accompany(main: Callable[[Link], None], status: Callable[[], Status]) -> None:
-    """Run ``main`` in a second process, and again if that is killed or crashes.
+    """Run ``main`` in a second process, and again if that is killed, as for lack of memory.
 
-    It ends when cancelled, or with the second process's error if the user must mend it.
+    It ends when cancelled, or when the second process fails.
     """
     context = multiprocessing.get_context("spawn")
     while True:
@@ -77,8 +77,10 @@ async def accompany(main: Callable[[Link], None], status: Callable[[], Status]) 
         finally:
             await asyncio.to_thread(process.join, _STOP_SECONDS)
             process.kill()
+        if (process.exitcode or 0) > 0:
+            raise ServiceError("the monitor failed, for the reason that its log gives")
         await asyncio.sleep(_RESTART_SECONDS)
-        log.error("the monitor ended with status %s, and starts again", process.exitcode)
+        log.error("the monitor was ended from outside, and starts again")
 
 
 async def _answer(connection: Connection, status: Callable[[], Status]) -> None:

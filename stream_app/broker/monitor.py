@@ -103,11 +103,12 @@ class MonitorApp:
 
     async def _publish_when_due(self, snapshots: Snapshots, writer: journal.Journal) -> None:
         # Not in the timer itself: a failed commit must end the term, and not the app.
+        while not snapshots.caught_up:
+            await asyncio.sleep(_GATHER_SECONDS)
         while True:
-            await self._due.wait()
             self._due.clear()
-            if snapshots.caught_up:
-                await snapshots.publish(writer, self._upkeep)
+            await snapshots.publish(writer, self._upkeep)
+            await self._due.wait()
 
 
 @asynccontextmanager

@@ -51,6 +51,8 @@ def run_process(settings: Settings, work: Callable[[asyncio.Event], Awaitable[No
 
     for handler in logging.getLogger().handlers:
         handler.addFilter(Throttle())
+    # Faust warns of every timer that a long batch has delayed.
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
     with plain_errors(settings.broker):

@@ -36,7 +36,7 @@ class _Membership(driver.AIOKafkaConsumerThread):
     """Sends heartbeats from a thread, so that a long batch does not cost the partitions."""
 
     app: "BatchApp"
-    logger = driver.logger
+    mundane_level = "debug"
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> aiokafka.AIOKafkaConsumer:
         session = round(self.app.session_timeout * 1000)
@@ -69,7 +69,7 @@ class _Membership(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
-    logger = driver.logger
+    mundane_level = "debug"
 
     def _new_consumer_thread(self) -> _Membership:
         return _Membership(self, loop=self.loop, beacon=self.beacon)
@@ -94,7 +94,7 @@ class BatchApp(faust.App):
     """
 
     BootStrategy = _Boot
-    logger = driver.logger
+    mundane_level = "debug"
 
     def __init__(
         self, settings: Settings, group: str, topic: str, on_assign: Callable[[set[int]], None]

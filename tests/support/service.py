@@ -1,17 +1,27 @@
 """A deployment of the service on the tests' Kafka, used as an operator would use it."""
 
+import asyncio
+from collections import Counter
 from contextlib import ExitStack
 
 import orjson
 import pytest
+from aiokafka import AIOKafkaProducer
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
-from benchmarks.workers import Worker, assignments, wait_for
+from benchmarks.progress import all_committed
+from benchmarks.workers import PATIENCE, Worker, assignments, settings_of, wait_for
 from stream_app.broker.connection import administration
 from stream_app.broker.topics import ensure_topics
-from stream_app.settings.sources import load_settings
+from tests.support.commands import beliefstream
+from tests.support.scenarios import NOON
 
 QUICK = {"service.session_timeout": 4, "service.idle_after": 2, "communities.interval": 1}
+
+
+def letter(receiver, at=0, **fields):
+    """A message, so many seconds after the scenarios' noon."""
+    return {"sender": "someone", "receiver": receiver, "time": NOON + at, **fields}
 
 
 class Deployment(ExitStack):
@@ -31,14 +41,13 @@ class Deployment(ExitStack):
 
     @property
     def settings(self):
-        given = assignments({**self.given, "broker.address": self.address})
-        return load_settings(None, tuple(option.removeprefix("--set=") for option in given))
+        return settings_of({**self.given, "broker.address": self.address})
 
     def topic(self, role):
         return self.settings.topics.name(role)
 
     def make_topics(self):
-        ensure_topics(self.settings)
+        return ensure_topics(self.settings)
 
     def admin(self):
         return administration(self.settings.broker)
@@ -47,6 +56,18 @@ class Deployment(ExitStack):
         log = self.folder / f"{role}-{len(self.workers)}.log"
         self.workers.append(Worker(self.address, role, self.given | (settings or {}), log))
         return self.enter_context(self.workers[-1])
+
+    def command(self, *arguments):
+        result = beliefstream({**self.given, "broker.address": self.address}, *arguments)
+        assert result.returncode == 0, result.stderr
+
+    def refusal(self, role, settings=None):
+        """The last line of a worker that must not start."""
+        worker = self.start(role, settings)
+        assert worker.process.wait(PATIENCE) == 1
+        log = worker.log.read_text()
+        assert "Traceback" not in log
+        return log.splitlines()[-1]
 
     def producer(self, **options):
         key = tuple(options.items())
@@ -63,6 +84,38 @@ class Deployment(ExitStack):
         sent = [producer.send(topic, value, **where) for value in values]
         producer.flush()
         return [future.get(30).offset for future in sent]
+
+    def send_compressed(self, role, events, codec):
+        async def send():
+            options = {"compression_type": codec, "linger_ms": 50, "max_batch_size": 500_000}
+            async with AIOKafkaProducer(bootstrap_servers=self.address, **options) as producer:
+                sent = [await producer.send(topic, orjson.dumps(e), partition=0) for e in events]
+                await asyncio.gather(*sent)
+
+        topic = self.topic(role)
+        asyncio.run(send())
+
+    def lag(self):
+        """As Kafka's own tools see it."""
+        with self.admin() as admin:
+            group = f"{self.prefix}.classifier"
+            committed = admin.list_group_offsets(group)[group]
+        ends = self.span("messages")
+        return sum(
+            end - committed[at].offset if at in committed else 1 for at, (_, end) in ends.items()
+        )
+
+    def settle(self, since=((), ()), read=True):
+        """The decisions and dead letters, once all that was sent is done. Or those that are new."""
+
+        topics = self.make_topics()
+        self.until(lambda: all_committed(self.settings, topics), "the end of the input")
+        if not read:
+            return None
+        return tuple(
+            _without(self.read(role), old)
+            for role, old in zip(("decisions", "dead-letters"), since, strict=True)
+        )
 
     def records(self, role):
         """All that is committed to a topic by now."""
@@ -113,6 +166,11 @@ class Deployment(ExitStack):
         """What retention would do to everything in a topic."""
         with self.admin() as admin:
             admin.delete_records({place: end for place, (_, end) in self.span(role).items()})
+
+
+def _without(values, old):
+    new = Counter(map(orjson.dumps, values)) - Counter(map(orjson.dumps, old))
+    return [orjson.loads(value) for value in new.elements()]
 
 
 @pytest.fixture

@@ -1,0 +1,125 @@
+"""Streams messages through real Kafka while workers and the broker fail, and audits the result.
+
+The decisions must equal, to the byte, those of a ``replay`` of the same events. The monitor must
+have counted each of them once, and must come back from kill -9 with the same graph and ids.
+"""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.endless import as_records
+from benchmarks.faults import audit, events
+from benchmarks.faults.fleet import SESSION_SECONDS, Fleet
+from benchmarks.local_kafka import LocalKafka
+from benchmarks.progress import all_committed
+from benchmarks.report import table
+from benchmarks.workers import PATIENCE, assignments, settings_of
+from stream_app.broker.send import Publisher
+from stream_app.broker.topics import Role, ensure_topics
+from stream_app.events.records import Kind
+from stream_app.settings import Settings
+
+SEED = 1
+SETTINGS = events.SETTINGS | {
+    "service.session_timeout": SESSION_SECONDS,
+    "service.idle_after": 3,
+    "communities.interval": 2,
+}
+_CHUNK_MESSAGES = 100
+_SECONDS_PER_FAULT = 8
+"""About what a fault and the recovery from it take. The stream is paced to last through all."""
+
+
+def run(quick: bool) -> dict[str, object]:
+    messages, count = (80_000, 8) if quick else (1_000_000, 56)
+    chunks = list(events.chunks(messages, messages // _CHUNK_MESSAGES, SEED))
+    with LocalKafka() as kafka, ThreadPoolExecutor() as background:
+        expected = _replay(chunks, kafka.folder)
+        given = SETTINGS | {"broker.address": kafka.address, "broker.timeout": PATIENCE}
+        settings = settings_of(given)
+        topics = ensure_topics(settings)
+        with Fleet(kafka, topics, SETTINGS, SEED) as fleet:
+            stream = Stream(settings_of(given | {"fields.messages.receiver": "route"}), chunks)
+            sending = background.submit(stream.send, _SECONDS_PER_FAULT * count)
+            try:
+                for number, fault in enumerate(fleet.schedule(count), 1):
+                    stream.share = number / (count + 1)
+                    fleet.inject(fault)
+                    print(f"{number:3} {fault.__name__}", file=sys.stderr)
+            finally:
+                stream.share, stream.hurry = 1, True
+            sending.result()
+            fleet.classifiers[0].until(lambda: all_committed(settings, topics), "the backlog")
+            decisions = audit.committed(settings, Role.DECISIONS)
+            figures = audit.compare(expected, decisions)
+            figures |= _audit_monitor(fleet, settings, len(decisions))
+
+    table("Faults", ("", "times"), sorted(fleet.injected.items()))
+    table(f"{len(expected):,} decisions (target: all 0)", ("", "count"), figures.items())
+    return {"messages": messages, "decisions": len(expected), "faults": count, **figures}
+
+
+class Stream:
+    """Sends steadily. It slows down as it nears its ``share``, so every fault meets traffic."""
+
+    def __init__(self, settings: Settings, chunks: list[events.Chunk]) -> None:
+        self._settings, self._chunks = settings, chunks
+        self.share, self.hurry = 0.0, False
+
+    def send(self, seconds: float) -> None:
+        with Publisher(self._settings) as publisher:
+            for sent, chunk in enumerate(self._chunks):
+                ahead = sent - self.share * len(self._chunks)
+                if not self.hurry and ahead > -len(self._chunks) / 50:
+                    time.sleep(seconds / len(self._chunks) * (0.5 if ahead < 0 else 4))
+                publisher.publish({kind: as_records(values) for kind, values in chunk.items()})
+
+
+def _replay(chunks: Iterable[events.Chunk], folder: Path) -> list[bytes]:
+    source = folder / "events.jsonl"
+    with source.open("w") as file:
+        for chunk in chunks:
+            file.writelines(line + "\n" for lines in chunk.values() for line in lines)
+    command = [
+        sys.executable,
+        "-m",
+        "stream_app",
+        "replay",
+        str(source),
+        "--out",
+        str(folder / "out"),
+    ]
+    subprocess.run([*command, *assignments(events.SETTINGS)], check=True, stdout=subprocess.DEVNULL)
+    return (folder / "out" / "decisions.jsonl").read_bytes().splitlines()
+
+
+def _audit_monitor(fleet: Fleet, settings: Settings, decisions: int) -> dict[str, int]:
+    def after_marker(name: str) -> tuple[dict[str, str | None], float, float]:
+        """The state once an edge apart from all others, sent now, has been published."""
+        with Publisher(settings) as publisher:
+            edge = f'{{"source":"{name}","target":"{name}\'s","time":{events.START}}}'
+            publisher.publish({Kind.EDGES: as_records([edge])})
+
+        def published() -> dict[str, str | None] | None:
+            ids = audit.sugeno_ids(audit.committed(settings, Role.MEMBERSHIPS))
+            return ids if name in ids else None
+
+        fleet.monitor.wait_ready()
+        ids = fleet.monitor.until(published, "a snapshot")
+        time.sleep(1)
+        return ids, fleet.monitor.metric("graph_nodes"), fleet.monitor.metric("graph_ties")
+
+    ids, nodes, ties = after_marker("before")
+    fleet.kill_monitor()
+    later_ids, later_nodes, later_ties = after_marker("after")
+    communities = audit.committed(settings, Role.COMMUNITIES)
+    return {
+        "miscounted_by_monitor": abs(audit.received(communities) - decisions),
+        "graph_changed": int(abs(later_nodes - 2 - nodes) + abs(later_ties - 1 - ties)),
+        "ids_changed": sum(later_ids[node] != id for node, id in ids.items()),
+        "ids_reused": audit.reused_ids(communities),
+    }

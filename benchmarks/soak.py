@@ -1,0 +1,80 @@
+"""Memory and internal topics over 20,000,000 messages with ever-new ids, senders and subjects.
+
+Each must level off: its peak in the last third of the run is held against the middle third's.
+"""
+
+import asyncio
+from pathlib import Path
+
+from benchmarks import endless
+from benchmarks.local_kafka import LocalKafka
+from benchmarks.report import table
+from benchmarks.workers import Worker, settings_of
+from stream_app.broker.cluster import Bound, connect, places
+from stream_app.broker.send import Publisher
+from stream_app.broker.topics import INTERNAL, Role, Topics, ensure_topics
+from stream_app.settings import Settings
+
+SAMPLES = 30
+MB = 1e6
+_PROMPT_DELETION = {
+    "log.initial.task.delay.ms": 1000,
+    "log.retention.check.interval.ms": 1000,
+    "log.segment.delete.delay.ms": 0,
+    "log.segment.bytes": 32 << 20,
+}
+
+
+def run(quick: bool) -> dict[str, object]:
+    messages, window = (1_800_000, 20) if quick else (20_000_000, 300)
+    given = dict.fromkeys(("fusion.window", "fusion.lateness", "communities.window"), window)
+    given |= {"communities.interval": 1 if quick else 3}
+    samples: list[dict[str, float]] = []
+    with LocalKafka(full_speed=not quick, properties=_PROMPT_DELETION) as kafka:
+        settings = settings_of(given | {"broker.address": kafka.address})
+        topics = ensure_topics(settings)
+        with (
+            Worker(kafka.address, "classifier", given, kafka.folder / "classifier.log") as worker,
+            Worker(kafka.address, "monitor", given, kafka.folder / "monitor.log") as monitor,
+            Publisher(settings) as publisher,
+        ):
+            worker.wait_ready()
+            monitor.wait_ready()
+            for part in range(SAMPLES):
+                numbers = range(messages * part // SAMPLES, messages * (part + 1) // SAMPLES)
+                endless.send(publisher, worker, numbers)
+                monitor.until(lambda: not monitor.metric("monitor_lag_records"), "the monitor")
+                samples.append(_sample(worker, monitor, topics, kafka.folder))
+                asyncio.run(_expire(settings, topics))
+
+    thirds = [samples[SAMPLES * n // 3 : SAMPLES * (n + 1) // 3] for n in range(3)]
+    peaks = {name: [max(s[name] for s in third) for third in thirds] for name in samples[0]}
+    growth = {name: round(last / middle, 2) for name, (_, middle, last) in peaks.items()}
+    rows = [[name, *(f"{x:,.0f}" for x in peaks[name]), f"{growth[name]:.2f}"] for name in peaks]
+    columns = "", "first third", "middle third", "last third", "last / middle"
+    table(f"Peaks over {messages:,} messages", columns, rows)
+    return {"messages": messages, "growth": growth}
+
+
+def _sample(worker: Worker, monitor: Worker, topics: Topics, folder: Path) -> dict[str, float]:
+    segments = [path for role in INTERNAL for path in folder.rglob(f"{topics[role].name}-*/*.log")]
+    return {
+        "messages held": worker.metric("window_messages"),
+        "classifier MB": worker.resident_bytes() / MB,
+        "monitor MB": monitor.resident_bytes() / MB,
+        "internal topics MB": sum(map(_size, segments)) / MB,
+    }
+
+
+def _size(segment: Path) -> int:
+    try:
+        return segment.stat().st_size
+    except FileNotFoundError:  # Kafka has just deleted it.
+        return 0
+
+
+async def _expire(settings: Settings, topics: Topics) -> None:
+    """Do what retention would do to the input and the results, to spare the disk."""
+    async with connect(settings.broker) as cluster:
+        finished = places(topics, Role.MESSAGES, Role.DECISIONS)
+        await cluster.trim(await cluster.offsets(finished, Bound.STABLE))
