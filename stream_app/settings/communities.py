@@ -6,6 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from engine.communities.preference.assign import MOST_MEMBERSHIPS, Assign
+from engine.communities.preference.grow import Grow
+from engine.communities.sugeno import SugenoOptions
 from stream_app.settings.section import Duration, Fraction, Section
 
 ADVERTISEMENT_WORTH = {"PC": 0.1, "IC": -0.2}
@@ -17,57 +20,58 @@ LARGEST_VALUE = 1e100
 Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 OpenFraction = Annotated[float, Field(gt=0, lt=1)]
 
+# The methods own their defaults.
+_SUGENO, _ASSIGN, _GROW = SugenoOptions(), Assign(), Grow()
+
 
 class SugenoSettings(Section):
     resolution: Annotated[float, Field(gt=0)] | Literal["fitted"] = "fitted"
     """Higher gives smaller communities; `fitted` estimates it from the graph."""
-    theta: Literal["edges", "blend"] = "edges"
+    theta: Literal["edges", "blend"] = _SUGENO.theta
     """θ: `edges` reweighs existing ties by synergy; `blend` is the paper's γA + (1 − γ)F."""
-    gamma: Fraction = 0.5
+    gamma: Fraction = _SUGENO.gamma
     """γ: the share of the graph against the attributes; 1 ignores the attributes."""
-    phi: Literal["min", "max", "mean"] = "min"
+    phi: Literal["min", "max", "mean"] = _SUGENO.phi
     """φ: how the two sides of a pair's synergy are joined."""
-    aggregate: Literal["mean", "max", "min"] = "mean"
+    aggregate: Literal["mean", "max", "min"] = _SUGENO.aggregate
     """Φ: how the synergies of several attributes are joined."""
-    mirror: bool = True
+    mirror: bool = _SUGENO.mirror
     """Whether two low values count as likeness, as two high ones do."""
-    ranks: bool = True
+    ranks: bool = _SUGENO.ranks
     """Whether values are replaced by their ranks, which tames heavy tails."""
-    screen: bool = True
+    screen: bool = _SUGENO.screen
     """Whether an attribute that is unrelated to the ties is left out."""
-    inertia: Fraction = 0.02
+    inertia: Fraction = _SUGENO.inertia
     """What a move must gain over the last snapshot, as a share of the mover's ties."""
     defuzzifier: Literal["centroid", "bisector", "mom", "som", "lom"] = "centroid"
     """How a term or trapezoid becomes a number: its centroid, bisector, or a maximum."""
 
 
 class AssignSettings(Section):
-    delta: OpenFraction = 0.119
+    delta: OpenFraction = _ASSIGN.delta
     """δ: the preference needed to join one more community; higher gives less overlap."""
-    max_memberships: int = Field(8, ge=1, le=64)
+    max_memberships: int = Field(_ASSIGN.max_memberships, ge=1, le=MOST_MEMBERSHIPS)
     """The most communities that a node belongs to."""
-    min_size: int = Field(3, ge=1)
+    min_size: int = Field(_ASSIGN.min_size, ge=2)
     """Smaller communities are dropped."""
 
 
 class GrowSettings(Section):
-    fitness_exponent: float = Field(1, gt=0)
+    fitness_exponent: float = Field(_GROW.fitness_exponent, gt=0)
     """α₁, the exponent in a community's fitness; higher gives smaller communities."""
-    nu: OpenFraction = 0.6
+    nu: OpenFraction = _GROW.nu
     """ν, the preference between two equal fitnesses."""
-    sharpness: float = Field(1, gt=0)
+    sharpness: float = Field(_GROW.sharpness, gt=0)
     """α, how steeply the preference follows a change in fitness."""
-    deltas: tuple[OpenFraction, ...] = Field(
-        (0.3, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95), min_length=1
-    )
+    deltas: tuple[OpenFraction, ...] = Field(tuple(_GROW.deltas), min_length=1)
     """δ for each round: the preference that a neighbour needs to be admitted."""
     seeds: Literal["random", "pagerank", "betweenness", "cores"] = "random"
     """Where communities start to grow."""
-    seed_share: float = Field(0.1, gt=0, le=1)
+    seed_share: float = Field(_GROW.seed_share, gt=0, le=1)
     """The share of the nodes that are seeds."""
-    max_size: int = Field(1000, ge=1)
+    max_size: int = Field(_GROW.max_size, ge=2)
     """A community stops growing at this size."""
-    max_outliers: Fraction = 0.15
+    max_outliers: Fraction = _GROW.max_outliers
     """New seeds are drawn while more than this share of the nodes has no community."""
 
 
