@@ -1,0 +1,69 @@
+"""The service under a topic prefix of its own, with the feed's evidence, for Kafka benchmarks."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from benchmarks.feed import Feed, Record, producer, publish
+from benchmarks.local_kafka import LocalKafka
+from benchmarks.workers import Worker
+from stream_app.broker.topics import Role, ensure_topics
+from stream_app.settings import load_settings
+
+
+class Deployment(ExitStack):
+    """Leaving it stops its workers."""
+
+    def __init__(self, kafka: LocalKafka, prefix: str, settings: Mapping[str, object]) -> None:
+        super().__init__()
+        self.kafka = kafka
+        self._settings = {"topics.prefix": prefix, **settings}
+        pairs = (self._settings | {"broker.address": kafka.address}).items()
+        self.topics = ensure_topics(load_settings(None, [f"{k}={value}" for k, value in pairs]))
+        self.messages = self.topics[Role.MESSAGES].name
+        self.decisions = self.topics[Role.DECISIONS].name
+        self.partitions = self.topics[Role.MESSAGES].partitions
+
+    def start(self, role: str) -> Worker:
+        log = self.kafka.folder / f"{self.messages}-{role}.log"
+        worker = Worker(self.kafka.address, role, self._settings, log)
+        self.callback(worker.kill)
+        return worker
+
+    def make_topic(self, name: str) -> str:
+        """One more topic with as many partitions as the messages have."""
+        admin = AdminClient({"bootstrap.servers": self.kafka.address, "log_level": 2})
+        admin.create_topics([NewTopic(name, self.partitions)])[name].result()
+        return name
+
+    def declare(self, feed: Feed) -> None:
+        sender = producer(self.kafka.address)
+        publish(sender, self.topics[Role.ATTRIBUTES].name, feed.attributes())
+        publish(sender, self.topics[Role.EDGES].name, feed.edges())
+
+    def stage(self, messages: Iterable[Record]) -> Producer:
+        """Write messages in an open transaction. Its commit gives the workers a sudden backlog."""
+        sender = producer(
+            self.kafka.address, transactional_id=self.messages, transaction_timeout_ms=900_000
+        )
+        sender.init_transactions()
+        sender.begin_transaction()
+        publish(sender, self.messages, messages)
+        return sender
+
+
+def consumer(broker: str, topic: str, partitions: Iterable[int], **options: object) -> Consumer:
+    """Reads the committed records of these partitions from their start, outside any group."""
+    usual = {"bootstrap.servers": broker, "group.id": "unused", "enable.auto.commit": False}
+    reader = Consumer(usual | {key.replace("_", "."): value for key, value in options.items()})
+    reader.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in partitions])
+    return reader
+
+
+def wait_for_snapshot(monitor: Worker, ties: int) -> None:
+    def published() -> bool:
+        return monitor.metric("graph_ties") >= ties and monitor.metric("communities") > 0
+
+    monitor.until(published, "the first snapshot")
