@@ -22,6 +22,7 @@ MAX_VOCABULARY = 1 << 20
 CHARACTERS_PER_BLOCK = 1 << 16
 
 _SPACE, _DIGIT, _INVISIBLE = ord(" "), ord("0"), 0
+_TYPOGRAPHIC = dict.fromkeys("‘’", "'") | dict.fromkeys("“”„", '"') | dict.fromkeys("–—", "-")
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -123,6 +124,8 @@ def _spellings() -> Characters:
             spellings[point] = _SPACE
         elif character.isdecimal():
             spellings[point] = _DIGIT
+        elif character in _TYPOGRAPHIC:
+            spellings[point] = ord(_TYPOGRAPHIC[character])
         elif unicodedata.category(character) in ("Cc", "Cf"):
             # Spammers hide these inside words to break a filter's n-grams.
             spellings[point] = _INVISIBLE

@@ -98,8 +98,8 @@ def _cross_validate(
     for fold in np.unique(folds).tolist():
         progress(fold, FOLDS + 1)
         seen, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        scorer = _fit_scorer([texts[row] for row in seen], truth[seen], COSTS, seed)
-        held = [texts[row][:MAX_CHARACTERS] for row in rows]
+        scorer = _fit_scorer([texts[row] for row in seen.tolist()], truth[seen], COSTS, seed)
+        held = [texts[row][:MAX_CHARACTERS] for row in rows.tolist()]
         scores[rows], (scripts[rows], known[rows]) = scorer.score(held)
         backwards[rows] = scorer.score([text[::-1] for text in held])[1].known
     return _Unseen(np.hsplit(scores, len(COSTS)), Coverage(scripts, known), backwards)

@@ -116,8 +116,9 @@ class Simulation:
             self._hijacked = None
             yield "The hijacked account is recovered"
         elif tick == DEATH:
-            yield f"A group of {len(by_size[0].members)} leaves the network"
-            society.dissolve(by_size[0])
+            leaving = next(group for group in by_size if group is not society.groups[-1])
+            yield f"A group of {len(leaving.members)} leaves the network"
+            society.dissolve(leaving)
 
     def _launch_campaign(self, target: Group) -> str:
         outsiders = (a for a in self._society.accounts if target not in a.groups)

@@ -45,6 +45,10 @@ def test_case_width_digits_and_invisible_characters_disguise_nothing(disguise):
     assert np.array_equal(hash_grams([disguise]).keys, hash_grams(["free 0"]).keys)
 
 
+def test_a_phones_curly_punctuation_reads_as_typed():
+    assert np.array_equal(hash_grams(["“it’s” – ok"]).keys, hash_grams(['"it\'s" - ok']).keys)
+
+
 def test_only_the_start_of_a_long_text_is_read():
     assert len(hash_grams(["ﷺ" * 1_000_000]).keys) <= MAX_CHARACTERS + 2
 
