@@ -107,8 +107,8 @@ def with_file_options(command: Command) -> Command:
     )
     dates = click.option(
         "--dates",
-        type=click.Choice(["dmy", "mdy"], case_sensitive=False),
-        help="Whether the day or the month comes first in dates such as 01/02/2024.",
+        type=click.Choice(["dmy", "mdy", "serial", "seconds"], case_sensitive=False),
+        help="How to read 01/02/2024 (day or month first) or 45306 (spreadsheet days or seconds).",
     )
     return kind(attributes(dates(with_table_options(command))))
 

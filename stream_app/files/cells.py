@@ -2,9 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 import orjson
 
@@ -14,7 +16,8 @@ MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null
 _FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0"], True) | dict.fromkeys(
     ["false", "no", "n", "f", "0", "0.0"], False
 )
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '\u00a0\u202f])\d{3}(?:\1\d{3})*([.,]\d+)?")
+_DECIMAL = re.compile(r"\d([.,])(?:\d\d?|\d{4,})%?$|^0([.,])\d")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*([.,]\d+)?")
 
 
 def texts(cells: Sequence[str]) -> list[Any]:
@@ -39,28 +42,32 @@ def objects(cells: Sequence[str]) -> list[Any]:
     return [*map(_parsed, words(cells))]
 
 
-def numbers(cells: Sequence[str], decimal_comma: bool) -> list[Any]:
-    """Numbers, and JSON lists such as a trapezoid.
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of these cells show to be the decimal one, if any do."""
+    marks = Counter(found[1] or found[2] for found in map(_DECIMAL.search, cells) if found)
+    return marks.most_common(1)[0][0] if marks else None
 
-    ``decimal_comma`` says that 1,234 is a little over one. Without it, that is ambiguous.
 
-    >>> numbers(["0.5", "0,5", "50%", "1.234,5", "1,234", "NA", "High"], decimal_comma=False)
+def numbers(cells: Sequence[str], mark: str | None = None) -> list[Any]:
+    """Numbers, and JSON lists such as a trapezoid. Without a decimal mark, 1,234 is ambiguous.
+
+    >>> numbers(["0.5", "0,5", "50%", "1.234,5", "1,234", "NA", "High"])
     [0.5, 0.5, 0.5, 1234.5, '1,234', None, 'High']
     """
     with suppress(ValueError):
         values = [float(cell) if cell else None for cell in cells]
-        if math.isfinite(sum(filter(None, values))):
+        if math.isfinite(sum(filter(None, values))) and mark != ",":
             return values
-    return [cell and _number(cell, decimal_comma) for cell in words(cells)]
+    return [cell and _number(cell, mark) for cell in words(cells)]
 
 
-def _number(cell: str, decimal_comma: bool) -> Any:
-    plain = cell.removesuffix("%").strip().replace("−", "-")
+def _number(cell: str, mark: str | None) -> Any:
+    plain = normalize("NFKC", cell).removesuffix("%").strip().replace("−", "-")
     if grouped := _GROUPED.fullmatch(plain):
-        mark = grouped[1]
-        if grouped[2] or plain.count(mark) > 1 or mark not in ".,":
-            plain = plain.replace(mark, "")
-        elif mark == "," and not decimal_comma:
+        between = grouped[1]
+        if grouped[2] or plain.count(between) > 1 or between not in (mark or ".,"):
+            plain = plain.replace(between, "")
+        elif between == "," and not mark:
             return cell
     try:
         value = float(plain.replace(",", "."))

@@ -18,10 +18,14 @@ _CLOCK = re.compile(
 )
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\s*(\d{1,2})[-/.]\s*(\d{1,2})")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])\s*(\d{1,2})\2\s*(\d{4}|\d\d)(?![\d/.-])")
+_SERIAL_OF_1970 = 25_569
+_SERIALS = 36_526, 54_789
+"""The years 2000 to 2049, as spreadsheets count days."""
+_SAY_WHICH = "say which comes first with --dates dmy or --dates mdy"
 
 
 class AmbiguousDateError(ValueError):
-    """Nothing in the column tells whether the day or the month comes first."""
+    """The column can be read in two ways. The message says how to choose."""
 
 
 class TimeColumn:
@@ -39,11 +43,17 @@ class TimeColumn:
             # Seconds from 0 pass through 20240115 too, but few of them look like a date.
             self._compact = 2 * sum(map(bool, map(_COMPACT.fullmatch, sample))) >= len(sample)
             self.spelling = "YYYYMMDD" if self._compact else None
+            if self._order is None and all(map(_may_be_serial, numbers(sample))):
+                _refuse_serials(self._every_cell())
+        if self._order in ("seconds", "serial"):
+            return (
+                [*map(_from_serial, numbers(cells))] if self._order == "serial" else numbers(cells)
+            )
         if self._compact:
             return [cell and _spelled_out(cell) for cell in present]
         if uniform_times(present) is not None:
             return present
-        values = numbers(cells, decimal_comma=True)
+        values = numbers(cells)
         if str not in map(type, values):
             return values
         return [self._iso(value) if type(value) is str else value for value in values]
@@ -63,6 +73,27 @@ class TimeColumn:
 def is_clock(cell: str) -> bool:
     """Whether a cell holds a time of day and no date."""
     return _CLOCK.fullmatch(cell) is not None
+
+
+def _may_be_serial(value: object) -> bool:
+    return value is None or (isinstance(value, float) and _SERIALS[0] <= value < _SERIALS[1])
+
+
+def _refuse_serials(cells: Iterable[tuple[int, str]]) -> None:
+    doubtful = None
+    for line, cell in cells:
+        if not _may_be_serial(numbers([cell])[0]):
+            return
+        doubtful = doubtful or (cell and f"{cell} on line {line}")
+    raise AmbiguousDateError(
+        f"{doubtful} may be a spreadsheet's count of days, or seconds: "
+        "say which with --dates serial or --dates seconds"
+    )
+
+
+def _from_serial(value: object) -> object:
+    """To the second, since a spreadsheet rounds its fractions of a day."""
+    return round((value - _SERIAL_OF_1970) * 86_400) if isinstance(value, float) else value
 
 
 def _spelled_out(cell: str) -> str:
@@ -86,9 +117,11 @@ def _find_order(cells: Iterable[tuple[int, str]]) -> str:
             elif first != second:
                 doubtful = doubtful or f"{cell} on line {line}"
     if len(shown) > 1:
-        raise AmbiguousDateError(f"{shown['dmy']} has the day first, and {shown['mdy']} the month")
+        raise AmbiguousDateError(
+            f"{shown['dmy']} has the day first, and {shown['mdy']} the month: {_SAY_WHICH}"
+        )
     if doubtful and not shown:
-        raise AmbiguousDateError(f"{doubtful} may have the day or the month first")
+        raise AmbiguousDateError(f"{doubtful} may have the day or the month first: {_SAY_WHICH}")
     return next(iter(shown), "dmy")
 
 

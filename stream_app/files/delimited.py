@@ -162,7 +162,7 @@ def _usual_width(rows: Sequence[Cells]) -> tuple[int, float]:
 def _stands_apart(first: Cells, rest: Sequence[Cells]) -> bool:
     """Whether a first row is a header of unknown names: words above a column of figures."""
     seen = {cell for row in rest for cell in row}
-    if not rest or any(is_figure(cell) or cell in seen for cell in first if cell):
+    if any(map(is_figure, first)) or 2 * len(seen.intersection(first) - {""}) >= len(first):
         return False
     figures = Counter(at for row in rest for at, cell in enumerate(row) if is_figure(cell))
     return any(count > 0.8 * len(rest) and at < len(first) for at, count in figures.items())

@@ -26,7 +26,7 @@ def read_events(source: Source, schema: Schema, reading: Reading) -> Iterator[Ro
         for table in _tables(source, form, schema, reading):
             yield from table.rows(reading)
     except AmbiguousDateError as error:
-        raise source.error(f"{error}: say which with --dates dmy or --dates mdy") from None
+        raise source.error(str(error)) from None
 
 
 def _tables(source: Source, form: Format, schema: Schema, reading: Reading) -> list[TableEvents]:

@@ -1,11 +1,11 @@
 """Tables that do not name their columns: edge lists, message logs and adjacency matrices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from stream_app.events.records import Kind
 from stream_app.files.cells import numbers
-from stream_app.files.grid import Block, Cells, Grid, is_figure
+from stream_app.files.grid import SAMPLE_ROWS, Block, Cells, Grid, is_figure
 from stream_app.files.schema import ENDS
 
 _LEAST_SHARED = 0.1
@@ -15,7 +15,9 @@ _LEAST_UNIX_TIME = 1e8
 
 def infer_names(grid: Grid, kind: Kind | None) -> tuple[str, ...] | None:
     """Names for the columns, where the kind or the values leave little doubt."""
-    columns = [*zip(*(row[: grid.width] for row in grid.sample if len(row) >= grid.width), strict=True)]
+    columns = [
+        *zip(*(row[: grid.width] for row in grid.sample if len(row) >= grid.width), strict=True)
+    ]
     if kind and grid.width == len(ENDS[kind]):
         return ENDS[kind]
     if kind is Kind.EDGES and grid.width == 3:
@@ -60,21 +62,26 @@ def matrix_grids(grid: Grid) -> tuple[Grid, Grid] | None:
     lines, rows = lines[-count:], rows[-count:]
     if any(len(row) != size for row in rows):
         return None
-
-    def edges() -> Iterator[Block]:
-        found = [
-            (line, (source, target, cell))
-            for line, source, row in zip(lines, labels, rows, strict=True)
-            for target, cell in zip(labels, row[-count:], strict=True)
-            if cell != "0" and numbers([cell], decimal_comma=True)[0]
-        ]
-        yield Block([line for line, _ in found], [edge for _, edge in found])
-
+    found = [
+        (source, target, cell)
+        for source, row in zip(labels, rows, strict=True)
+        for target, cell in zip(labels, row[-count:], strict=True)
+        if cell != "0" and numbers([cell])[0]
+    ]
+    line_of = dict(zip(labels, lines, strict=True))
+    edges = Block([line_of[source] for source, _, _ in found], found)
     nodes = Block(lines, [(label,) for label in labels])
     form = f"adjacency matrix of {count:,} nodes"
     return (
         Grid(form, ("node",), 1, (), lambda: iter([nodes])),
-        Grid(form, ("source", "target", "weight"), 3, (), edges, grid.delimiter),
+        Grid(
+            form,
+            ("source", "target", "weight"),
+            3,
+            found[:SAMPLE_ROWS],
+            lambda: iter([edges]),
+            grid.delimiter,
+        ),
     )
 
 
@@ -92,7 +99,7 @@ def _shared(left: Sequence[str], right: Sequence[str]) -> float:
 
 def _is_time(column: Sequence[str]) -> bool:
     """Dates, Unix times, or seconds that rise far beyond any usual weight."""
-    values = [value for value in numbers(column, decimal_comma=True) if value is not None]
+    values = [value for value in numbers(column) if value is not None]
     figures = [value for value in values if isinstance(value, float)]
     if 2 * len(figures) <= len(values):
         return 2 * sum(is_figure(cell) and len(cell) >= 6 for cell in column) > len(column)

@@ -3,10 +3,12 @@
 import base64
 import binascii
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
 import msgspec
+import numpy as np
 import orjson
 from msgspec import UNSET
 
@@ -39,10 +41,10 @@ class JsonEvents:
         self._signs = [orjson.dumps(key) for key in origins]
 
     def rows(self, block: Values) -> Rows:
-        lines, values = block
-        batches: dict[object, Values] = {None: block}
-        if b'"original"' in b"".join(values):
-            batches = _unwrapped(lines, values)
+        # Several values may share a line, so they go by their place until they are merged again.
+        batches: dict[object, Values] = {None: (range(len(block[1])), block[1])}
+        if b'"original"' in b"".join(block[1]):
+            batches = _unwrapped(*batches[None])
         parts: list[Rows] = []
         faults: list[Fault] = []
         for former_kind, (lines, values) in batches.items():
@@ -51,7 +53,8 @@ class JsonEvents:
             for record in parse_all(values[:_SAMPLED]):
                 keys = record if isinstance(record, dict) else ()
                 self._reading.unused |= {key: None for key in keys if key not in self._known}
-        return Rows.merged(parts, faults)
+        rows = Rows.merged(parts, faults)
+        return replace(rows, line=np.array(block[0], np.int64)[rows.line])
 
     def _sorted_out(
         self, kinds: list[Kind], lines: Sequence[int], values: list[bytes], faults: list[Fault]

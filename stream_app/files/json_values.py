@@ -13,7 +13,8 @@ from stream_app.files.sources import BLOCK_CHARACTERS, Format, Source, as_bytes
 Values = tuple[Sequence[int], list[bytes]]
 
 _GAP = re.compile(r"[\s,\]]*")
-_NEXT_OBJECT = re.compile(r"(?<=\})(?=\s*,?\s*\{)|(?=\n\s*\{)|(?=\s*\]\s*\Z)")
+_END_OF_BROKEN = re.compile(r'(?<=\})(?=\s*\{|\s*,\s*[^\s"])|(?=\n\s*\{)|(?=\]\s*\Z)')
+"""Where a broken element ends: at a brace that no key follows, or before a line that opens one."""
 
 
 def json_values(source: Source, form: Format) -> Iterator[Values]:
@@ -62,7 +63,7 @@ def _elements(source: Source) -> Iterator[Values]:
                 try:
                     end = decode(held, start)[1]
                 except (ValueError, RecursionError):
-                    found = _NEXT_OBJECT.search(held, start + 1)
+                    found = _END_OF_BROKEN.search(held, start + 1)
                     end = found.start() if found else len(held)
                 line += held.count("\n", counted, start)
                 counted = start

@@ -18,5 +18,5 @@ class FileOptions:
     """Columns that are attributes, beside those that the settings declare."""
     delimiter: str | None = None
     encoding: str = "utf-8-sig"
-    dates: Literal["dmy", "mdy"] | None = None
-    """The order of day and month in dates such as 01/02/2024."""
+    dates: Literal["dmy", "mdy", "serial", "seconds"] | None = None
+    """How to read a time column such as 01/02/2024 or 45306, which leaves it open."""

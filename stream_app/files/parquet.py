@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
@@ -11,6 +12,7 @@ from stream_app.files.grid import SAMPLE_ROWS, Block, Grid
 from stream_app.files.sources import Source
 
 _BLOCK_ROWS = 20_000
+_FROM = "from read_parquet(?, hive_partitioning = false)"
 _OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -19,16 +21,20 @@ _OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 
 def parquet_grid(source: Source) -> Grid:
     """The fields of a struct are columns such as ``author.id``. A row's line is its number."""
-    with _relation(source) as relation:
-        named = zip(relation.columns, relation.types, strict=True)
-        columns = dict(pair for name, kind in named for pair in _as_text(name, _quoted(name), kind))
+    # Made absolute and escaped, a name is neither a URL nor a pattern.
+    pattern = glob.escape(str(source.path.absolute()))
+    with _connection(source) as connection:
+        described = connection.execute(f"select * {_FROM} limit 0", [pattern]).description
+        parts = (_as_text(name, _quoted(name), kind) for name, kind, *_ in described)
+        columns = dict(chain.from_iterable(parts))
         selection = ", ".join(f"coalesce({text}, '')" for text in columns.values())
-        sample = relation.project(selection).limit(SAMPLE_ROWS).fetchall()
+        query = f"select {selection} {_FROM}"
+        sample = connection.execute(f"{query} limit {SAMPLE_ROWS}", [pattern]).fetchall()
 
     def blocks() -> Iterator[Block]:
-        with _relation(source) as relation:
-            texts, first = relation.project(selection), 1
-            while rows := texts.fetchmany(_BLOCK_ROWS):
+        with _connection(source) as connection:
+            result, first = connection.execute(query, [pattern]), 1
+            while rows := result.fetchmany(_BLOCK_ROWS):
                 yield Block(range(first, first + len(rows)), rows)
                 first += len(rows)
 
@@ -36,12 +42,10 @@ def parquet_grid(source: Source) -> Grid:
 
 
 @contextmanager
-def _relation(source: Source) -> Iterator[duckdb.DuckDBPyRelation]:
+def _connection(source: Source) -> Iterator[duckdb.DuckDBPyConnection]:
     try:
         with duckdb.connect(config=_OFFLINE) as connection:
-            # Made absolute and escaped, a name is neither a URL nor a pattern.
-            pattern = glob.escape(str(source.path.absolute()))
-            yield connection.read_parquet(pattern, hive_partitioning=False)
+            yield connection
     except duckdb.Error as error:
         raise source.error(f"cannot be read as Parquet: {error}") from None
 

@@ -17,8 +17,7 @@ from stream_app.terminal import printable
 
 KINDS = (Kind.ATTRIBUTES, Kind.EDGES, Kind.MESSAGES)
 """In the order in which they are delivered. A row's kind is held as its place here."""
-MESSAGE = KINDS.index(Kind.MESSAGES)
-UNREADABLE = len(KINDS)
+NODE, EDGE, MESSAGE, UNREADABLE = range(4)
 UNTIMED = np.iinfo(np.int64).min
 _NOUNS = ("node", "edge", "message", "unreadable row")
 

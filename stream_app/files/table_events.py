@@ -42,6 +42,7 @@ class TableEvents:
         self._times = TimeColumn(schema.options.dates, self._every_time)
         self._used = {at for found in columns.values() for at in found.values()}
         self._used |= set() if self._day is None else {self._day}
+        self._mark = self._decimal_mark()
 
     def rows(self, reading: Reading) -> Iterator[Rows]:
         for block in map(self._even, self._grid.blocks()):
@@ -117,8 +118,19 @@ class TableEvents:
         if field.startswith("attributes.") and declared and declared.category:
             return cells.texts
         if field.startswith(_NUMBERS):
-            return partial(cells.numbers, decimal_comma=self._grid.delimiter == ";")
+            return partial(cells.numbers, mark=self._mark)
         return _CONVERTERS.get(field, cells.texts)
+
+    def _decimal_mark(self) -> str | None:
+        figures = {
+            at
+            for found in self._columns.values()
+            for field, at in found.items()
+            if field.startswith(_NUMBERS)
+        }
+        sample = (row[at] for row in self._grid.sample for at in figures if at < len(row))
+        # Between semicolons, 1,234 is as likely to have decimals as 1.234 is.
+        return cells.decimal_mark(sample) or (".," if self._grid.delimiter == ";" else None)
 
     def _day_column(self) -> int | None:
         """The column of dates that goes with a column of times of day."""

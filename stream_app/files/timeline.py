@@ -18,7 +18,7 @@ from stream_app.files.events import read_events
 from stream_app.files.grid import plain_name
 from stream_app.files.line_order import fill_times
 from stream_app.files.options import FileOptions
-from stream_app.files.rows import KINDS, MESSAGE, UNREADABLE, UNTIMED, Reading, Rows
+from stream_app.files.rows import KINDS, MESSAGE, NODE, UNREADABLE, UNTIMED, Reading, Rows
 from stream_app.files.schema import Schema
 from stream_app.files.sources import opened
 from stream_app.files.spool import Places, Spool
@@ -143,7 +143,9 @@ class Timeline:
     def _check_names_were_found(self) -> None:
         """A misspelt column would otherwise be a field that is silently missing."""
         used = {plain_name(field) for reading in self.readings for field in reading.used}
-        for name in self._schema.options.attributes:
+        # In JSON, attributes may well be where they belong, and need no option.
+        nested = any("JSON" in each.form and each.counts[NODE] for each in self.readings)
+        for name in () if nested else self._schema.options.attributes:
             if plain_name(f"attributes.{name}") not in used:
                 raise UsageError(f"--attributes {name}: no table of nodes has such a column")
         columns = {plain_name(at) for reading in self.readings for at in reading.used.values()}

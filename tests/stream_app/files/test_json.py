@@ -1,0 +1,84 @@
+"""JSON Lines, JSON arrays and files of dead letters."""
+
+import json
+
+import pytest
+
+from stream_app.events.records import DeadLetter, Kind
+from stream_app.files import json_values
+
+EVENTS = [
+    {"node": "a"},
+    {"source": "a", "target": "b", "mass": {"Friendly": 0.5}},
+    {"sender": "a", "receiver": "b", "text": '}, {"not": "a row"]'},
+]
+
+
+@pytest.mark.parametrize("block", [7, 1 << 20])
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        ("\n\n".join(map(json.dumps, EVENTS)), [1, 3, 5]),
+        (json.dumps(EVENTS), [1, 1, 1]),
+        (json.dumps(EVENTS, indent=2), [2, 5, 12]),
+        ("\n".join(json.dumps(event, indent=2) for event in EVENTS), [1, 4, 11]),
+    ],
+    ids=["lines", "array", "indented array", "indented objects"],
+)
+def test_json_in_any_layout_gives_its_events_and_lines(
+    read, saved, monkeypatch, content, lines, block
+):
+    monkeypatch.setattr(json_values, "BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(json_values, "MAX_RECORD_BYTES", 120)
+    found = read(saved("events", content))
+    assert (found.events, found.lines, found.dead) == (EVENTS, lines, [])
+
+
+@pytest.mark.parametrize("between", [", ", ",\n  "])
+def test_a_broken_element_does_not_cost_its_array(read, saved, between):
+    elements = ['{"node": "a"}', '{"node": NaN oops}', "7", '{"node": "b"}', '{"node": "cut of']
+    found = read(saved("events.json", "[" + between.join(elements)))
+    assert found.events == [{"node": "a"}, {"node": "b"}]
+    assert b"oops" in found.dead[0].original
+    assert found.dead[-1].original == b'{"node": "cut of'
+
+
+@pytest.mark.parametrize("first", ["[]", "not JSON", "\0\1\2"])
+def test_a_bad_first_line_does_not_hide_the_format(read, saved, first):
+    found = read(saved("events", f'{first}\n{{"node": "a"}}\n'))
+    assert (found.events, len(found.dead)) == ([{"node": "a"}], 1)
+
+
+def test_a_record_of_no_kind_says_what_it_needs(read, saved):
+    [letter] = read(saved("e.jsonl", [{"id": "m1", "text": "hi"}])).dead
+    assert letter.reason == "the record needs sender and receiver, source and target, or node"
+
+
+def test_other_names_for_ends_and_time_are_understood(read, saved):
+    path = saved("m.jsonl", [{"from": 10**25, "to": "b", "timestamp": 5, "colour": "red"}])
+    found = read(path)
+    assert (found.events[0]["sender"], found.events[0]["receiver"]) == (10**25, "b")
+    assert found.times == [5_000_000]
+    assert "not used: colour" in found.account
+
+
+def test_a_mapping_follows_a_path_through_a_list(read, saved):
+    path = saved("m.jsonl", [{"by": {"id": "a"}, "for": [{"id": "b"}, {"id": "c"}]}])
+    [event] = read(path, mapping={"sender": "by.id", "receiver": "for.id"}).events
+    assert (event["sender"], event["receiver"]) == ("a", ["b", "c"])
+
+
+def test_paths_in_the_settings_show_a_rows_kind_and_time(read, saved):
+    paths = ["sender=by.id", "receiver=for", "time=meta.at"]
+    late, early = ({"by": {"id": "a"}, "for": "b", "meta": {"at": at}} for at in (9, 4))
+    path = saved("m.jsonl", [late, early])
+    assert read(path, settings=[f"fields.messages.{p}" for p in paths]).events == [early, late]
+
+
+def test_a_dead_letter_is_read_as_its_original(read, saved):
+    good, binary = b'{"source": "a", "target": "b"}', b"\xff\xfe"
+    letters = [DeadLetter("why", {"offset": 3}, raw, Kind.EDGES).encode() for raw in (good, binary)]
+    as_object = json.dumps(json.loads(letters[0]) | {"original": {"node": "c"}}).encode()
+    found = read(saved("dead-letters.jsonl", b"\n".join([*letters, as_object])))
+    assert found.events == [{"node": "c"}, {"source": "a", "target": "b"}]
+    assert [(letter.origin["line"], letter.original) for letter in found.dead] == [(2, binary)]

@@ -1,0 +1,79 @@
+"""The order in which rows are delivered."""
+
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_app.errors import ServiceError
+from stream_app.files import json_values, timeline
+from stream_app.files.options import FileOptions
+from stream_app.files.timeline import Timeline
+from stream_app.settings import Settings
+
+SECOND = 1_000_000
+
+
+def message(id, time=None):
+    return {"id": id, "sender": "a", "receiver": "b"} | ({} if time is None else {"time": time})
+
+
+def test_rows_come_in_time_order_and_at_equal_times_in_input_order(read, saved, monkeypatch):
+    monkeypatch.setattr(json_values, "BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(timeline, "CHUNK_ROWS", 70)
+    chance = random.Random(0)
+    events = [message(number, chance.randrange(50)) for number in range(600)]
+    found = read(saved("a.jsonl", events[:400]), saved("b.jsonl", events[400:]))
+    assert found.events == sorted(events, key=lambda event: event["time"])
+    assert found.lines == [event["id"] % 400 + 1 for event in found.events]
+
+
+def test_an_untimed_row_stays_behind_the_row_before_it(read, saved):
+    events = [message("top"), message("late", 9), message("next"), message("early", 4)]
+    found = read(saved("m.jsonl", events))
+    assert [event["id"] for event in found.events] == ["top", "early", "late", "next"]
+
+
+def test_untimed_evidence_opens_the_input_and_untimed_messages_close_it(read, saved):
+    timed = saved("timed.jsonl", [message("first", 4), message("last", 9)])
+    found = read(timed, saved("n.jsonl", [{"node": "a"}]), saved("m.jsonl", [message("untimed")]))
+    assert found.times == [4 * SECOND, 4 * SECOND, 9 * SECOND, 9 * SECOND]
+    assert found.events[-1]["id"] == "untimed"
+
+
+def test_for_kafka_changes_and_messages_are_dated_but_first_values_are_not(read, saved):
+    first, change = {"node": "a", "label": "Person"}, {"node": "a", "label": "Company"}
+    path = saved("e.jsonl", [first, message(1), change, message(2)])
+    assert [event.get("time") for event in read(path, now=60 * SECOND).events] == [
+        None,
+        "1970-01-01T00:01:00.000001Z",
+        "1970-01-01T00:01:00Z",
+        "1970-01-01T00:01:00.000001Z",
+    ]
+
+
+_PIECES = [
+    *("sender", "receiver", "time", "node", "id", "mass.PC", "a", "7", "0,5", "13/01/2024", "é"),
+    *(",", ",", ";", "\t", " ", '"', "\n", "\n", "\r", "#", "[", "]", "{", "}", "\0", "\udcff"),
+    *("from,to,time\n", "1 2 3 4\n", '{"node": "a"}\n', '{"from": 1, "to": 2, "time": 1e30}\n'),
+]
+
+
+@pytest.mark.parametrize("columns", [(), ("sender", "receiver", "time")])
+@given(st.lists(st.sampled_from(_PIECES), max_size=40))
+def test_any_file_gives_rows_or_a_plain_error(tmp_path_factory, columns, pieces):
+    path = tmp_path_factory.getbasetemp() / "anything"
+    path.write_bytes("".join(pieces).encode(errors="surrogateescape"))
+    try:
+        with Timeline([path], FileOptions(columns=columns), Settings()) as rows:
+            chunks = list(rows)
+    except ServiceError as error:
+        assert str(error).startswith(f"{path}: ")
+        return
+    records = [
+        value for chunk in chunks for each in chunk.records.values() for value in each.values
+    ]
+    assert all(isinstance(json.loads(record), dict) for record in records)
+    assert len(records) + sum(len(chunk.dead) for chunk in chunks) == len(rows)
