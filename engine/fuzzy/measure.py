@@ -10,6 +10,8 @@ from engine.arrays import Floats
 QUADRATURE_POINTS = 32
 """Exact for up to 64 nodes. With more, the integrand is so smooth that only rounding is left."""
 LARGEST_LOG_LAMBDA = 600.0
+NEGLIGIBLE = 1e-30
+"""A value this small beside the largest counts as 0, which keeps λ times a density finite."""
 
 
 class SugenoMeasure:
@@ -26,7 +28,7 @@ class SugenoMeasure:
     def __init__(self, values: ArrayLike, p: float = 1.0) -> None:
         crisp = np.asarray(values, np.float64)
         check_densities(crisp, p)
-        if np.isnan(crisp).any() or np.count_nonzero(crisp) < (1 if p == 1 else 2):
+        if np.isnan(crisp).any() or np.count_nonzero(shares(crisp)) < (1 if p == 1 else 2):
             raise ValueError("a measure needs every value, one of them above 0, and two if p < 1")
         self.densities = p * shares(crisp)
         self._p = p
@@ -57,9 +59,10 @@ def check_densities(values: Floats, p: float) -> None:
 
 
 def shares(values: Floats) -> Floats:
-    """D / ΣD, also where the sum would overflow."""
-    scaled = values / values.max()
-    result: Floats = scaled / scaled.sum()
+    """D / ΣD, also where the sum would overflow. All 0 if D is."""
+    scaled = values / (values.max(initial=0) or 1)
+    scaled[scaled < NEGLIGIBLE] = 0
+    result: Floats = scaled / (scaled.sum() or 1)
     return result
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Floats, Indices
-from engine.compiled import kernel
+from engine.compiled import kernel, prefetch
 from engine.fuzzy.attribute import Attribute
 from engine.fuzzy.measure import influences, shares
 
@@ -77,12 +77,13 @@ class Synergy:
 def _roles(values: Floats, p: float) -> Floats:
     """Two short vectors a node: j's influence on i is roles[i, _FEELS] · roles[j, _EXERTS]."""
     known = ~np.isnan(values)
-    if np.count_nonzero(values[known]) < 2:
-        held = np.zeros((known.sum(), 2, 1))
+    share = shares(values[known])
+    if np.count_nonzero(share) < 2:
+        held = np.zeros((len(share), 2, 1))
     elif p == 1:
-        held = _additive_roles(shares(values[known]))
+        held = _additive_roles(share)
     else:
-        held = _superadditive_roles(shares(values[known]), p)
+        held = _superadditive_roles(share, p)
     roles = np.full((len(values), *held.shape[1:]), np.nan)
     roles[known] = held
     return roles
@@ -131,6 +132,7 @@ def _add_synergies(
 ) -> None:
     for pair in range(len(out)):
         i, j = first[pair], second[pair]
+        prefetch(roles, second[min(pair + 16, len(out) - 1)] * 2 * roles.shape[2])
         on_i = on_j = 0.0
         for column in range(roles.shape[2]):
             on_i += roles[i, _FEELS, column] * roles[j, _EXERTS, column]

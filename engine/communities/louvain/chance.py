@@ -14,7 +14,8 @@ SWAPS_PER_TIE = 1.9
 MOST_ROUNDS = 12
 DEVIATIONS = 3.0
 MARGIN = 0.15
-"""A partition improved over many snapshots gains up to a tenth on a fresh one, even in noise."""
+"""Leaves room for what a partition of noise gains by being improved over many snapshots."""
+LEAST_MARGIN = 0.01
 
 
 def beats_chance(graph: Graph, labels: Labels, resolution: float, seed: int) -> bool:
@@ -23,7 +24,7 @@ def beats_chance(graph: Graph, labels: Labels, resolution: float, seed: int) -> 
     The first test is quick and settles all but small or very sparse graphs. The second follows
     Guimerà, Sales-Pardo and Amaral (2004), Phys. Rev. E 70, 025101.
     """
-    plain = Planted.of(Level.of(graph.reweighted(np.ones(len(graph.weights)))), labels)
+    plain = Planted.unweighted(Level.of(graph), labels)
     if len(plain.sizes) < 2:
         return False
     if plain.evidence() > 0:
@@ -38,7 +39,8 @@ def beats_chance(graph: Graph, labels: Labels, resolution: float, seed: int) -> 
         if found <= np.mean(samples):
             return False
     usual = float(np.mean(samples))
-    return found - usual > max(DEVIATIONS * float(np.std(samples)), MARGIN * min(usual, 1 - usual))
+    margin = max(MARGIN * min(usual, 1 - usual), LEAST_MARGIN)
+    return found - usual > max(DEVIATIONS * float(np.std(samples)), margin)
 
 
 def rewired(graph: Graph, random: np.random.Generator) -> Graph:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Bools, Floats
 from engine.communities.graph import Graph
-from engine.compiled import kernel
+from engine.compiled import kernel, prefetch
 
 # Unsigned, because numba tests every signed index for being negative.
 Labels = NDArray[np.uint32]
@@ -109,17 +109,23 @@ class Level(NamedTuple):
     def inner_weights(self, labels: Labels) -> Floats:
         """The sum of M over the ordered pairs in each community. For the lowest level only."""
         inner = np.zeros(group_count(labels))
-        _add_inner_ties(self, labels, inner)
+        _add_inner_ties(self, labels, True, inner)
         if len(self.signs):
             inner += _squares(self.summed_factors(labels, len(inner)), self.signs)
             inner -= np.bincount(labels, _squares(self.factors, self.signs))
         return inner
 
+    def inner_ties(self, labels: Labels) -> Floats:
+        """The number of ordered pairs in each community that are tied."""
+        inner = np.zeros(group_count(labels))
+        _add_inner_ties(self, labels, False, inner)
+        return inner
+
     def connected(self, labels: Labels) -> Labels:
-        """The connected parts of the communities, numbered in the order of their first nodes."""
-        parts, queue = np.empty_like(labels), np.empty(self.size + 1, np.uint32)
-        _flood(self, labels.astype(np.int32), np.bincount(labels), queue, parts)
-        return parts
+        """The connected parts of the communities, in order of first nodes. Lowest level only."""
+        parents = self.singletons()
+        _join_parts(self, labels, parents)
+        return compact(parents)
 
 
 def group_count(labels: Labels) -> int:
@@ -157,13 +163,18 @@ def _fold_ties(
     for node in range(len(labels) - 1, -1, -1):
         ends[labels[node]] -= 1
         members[ends[labels[node]]] = node
-    place = stored = 0
+    place, stored, last = 0, 0, len(labels) - 1
     for group in range(len(ends)):
         first = stored
         links[group] = 1.0  # Looks as if already met, so the group gets no tie to itself.
         while place < len(labels) and labels[members[place]] == group:
             node = members[place]
             place += 1
+            ahead = level.indptr[members[min(place + 4, last)]]
+            prefetch(level.indptr, members[min(place + 12, last)])
+            prefetch(level.indices, ahead)
+            prefetch(level.weights, ahead)
+            prefetch(level.weights, ahead + np.uint64(8))
             for entry in range(level.indptr[node], level.indptr[node + 1]):
                 other = labels[level.indices[entry]]
                 coarse.indices[stored] = other
@@ -189,41 +200,31 @@ def _copy_inner_ties(level: Level, labels: Labels, nodes: Labels, inner: Level) 
 
 
 @kernel
-def _add_inner_ties(level: Level, labels: Labels, inner: Floats) -> None:
+def _add_inner_ties(level: Level, labels: Labels, weighted: bool, inner: Floats) -> None:
     for node in range(len(labels)):
         total = 0.0
         for entry in range(level.indptr[node], level.indptr[node + 1]):
-            total += level.weights[entry] * (labels[level.indices[entry]] == labels[node])
+            weight = level.weights[entry] if weighted else 1.0
+            total += weight * (labels[level.indices[entry]] == labels[node])
         inner[labels[node]] += total
 
 
 @kernel
-def _flood(
-    level: Level,
-    waiting: NDArray[np.int32],
-    unreached: NDArray[np.int64],
-    queue: Labels,
-    parts: Labels,
-) -> None:
-    """Breadth-first search. ``waiting`` holds each node's label until the node is reached."""
-    part = 0
-    for root in range(len(parts)):
-        label = waiting[root]
-        if label < 0:
-            continue
-        queue[0], waiting[root] = root, -1
-        head, tail = 0, 1
-        # Most communities are whole, and are reached long before all their ties are read.
-        while head < tail < unreached[label]:
-            node = queue[head]
-            head += 1
-            for entry in range(level.indptr[node], level.indptr[node + 1]):
-                other = level.indices[entry]
-                found = waiting[other] == label
-                queue[tail] = other
-                tail += found
-                waiting[other] -= found * (label + 1)
-        unreached[label] -= tail
-        for place in range(tail):
-            parts[queue[place]] = part
-        part += 1
+def _join_parts(level: Level, labels: Labels, parents: Labels) -> None:
+    """Union-find over the ties inside communities. Each node ends up at its part's first node."""
+    for node in range(len(labels)):
+        root = parents[node]
+        for entry in range(level.indptr[node], level.indptr[node + 1]):
+            other = level.indices[entry]
+            if other > node:
+                break
+            # Most ties lead outside or to the same root; one test for both is easy to predict.
+            other = parents[other] if labels[other] == labels[node] else root
+            if other != root:
+                while parents[other] != other:
+                    parents[other] = parents[parents[other]]
+                    other = parents[other]
+                parents[max(root, other)] = min(root, other)
+                root = min(root, other)
+    for node in range(len(labels)):
+        parents[node] = parents[parents[node]]

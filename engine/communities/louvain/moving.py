@@ -7,9 +7,11 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.communities.louvain.level import Labels, Level, compact
-from engine.compiled import kernel, step
+from engine.compiled import kernel, prefetch, step
 
 MAX_SWEEPS = 64
+TOLERANCE = 1e-5
+"""Sweeps over all nodes end once one gains less than this share of the sum of M."""
 ROUNDING = 1e-10
 """A gain below this share of a node's strength is no gain. Moves for less could cycle."""
 MOST_HOLD = 0.4
@@ -18,8 +20,11 @@ CROWDED = 0.6
 """While this share of the nodes moves, it is cheaper to visit all than to track who is affected."""
 SHUFFLED_RUNS = 1024
 """Nodes are visited in this many shuffled runs, which read memory in order."""
+CACHED_NODES = 150_000
+"""Beyond this, labels and tallies outgrow the processor's cache and are fetched ahead."""
 
 _LINK, _VOLUME = 0, 1
+_NEAR, _FAR = np.uint64(24), np.uint64(64)
 
 
 class _State(NamedTuple):
@@ -59,9 +64,10 @@ class Mover:
         state = _State(labels.copy(), labels, tallies, sums, slack, room)
         order = self._order(nodes)
         crowded = active is None and np.array_equal(labels, level.singletons())
+        enough = TOLERANCE * level.strengths.sum() if active is None else 0.0
         for _ in range(sweeps):
-            moves = _sweep(level, state, order, self.pull, not crowded)
-            if not moves:
+            moves, gained = _sweep(level, state, order, self.pull, not crowded)
+            if gained <= enough:
                 break
             if crowded:
                 slack.fill(-1.0)
@@ -76,14 +82,20 @@ class Mover:
 
 
 @kernel
-def _sweep(level: Level, state: _State, order: Labels, pull: float, tracked: bool) -> int:
+def _sweep(
+    level: Level, state: _State, order: Labels, pull: float, tracked: bool
+) -> tuple[int, float]:
     labels, tallies, met = state.labels, state.tallies, state.met
-    moves = 0
+    moves, gained = 0, 0.0
+    last, spread = np.uint64(len(level.indices) - 1), len(labels) > CACHED_NODES
     for node in order:
         if state.slack[node] >= 0:
             continue
         count = 0
         for entry in range(level.indptr[node], level.indptr[node + 1]):
+            if spread:
+                prefetch(labels, level.indices[min(entry + _FAR, last)])
+                prefetch(tallies, 2 * labels[level.indices[min(entry + _NEAR, last)]])
             community = labels[level.indices[entry]]
             met[count] = community
             count += tallies[community, _LINK] == 0
@@ -111,10 +123,11 @@ def _sweep(level: Level, state: _State, order: Labels, pull: float, tracked: boo
         state.slack[node] = 0.0 if len(level.signs) else max(margin, 0.0)
         if best != own:
             moves += 1
+            gained += gain - stay
             labels[node] = best
             if tracked:
                 _unsettle_neighbours(level, state, node, own)
-    return moves
+    return moves, gained
 
 
 @step

@@ -27,15 +27,29 @@ class Planted:
 
     @classmethod
     def of(cls, level: Level, labels: Labels) -> Planted:
-        total = level.strengths.sum()
-        shares = level.strengths / total
+        total, weights = level.strengths.sum(), level.weights
+        with np.errstate(all="ignore"):
+            # The dense part of M, if any, counts as further ties of the usual weight.
+            ties = total * weights.sum() / (weights @ weights) / 2
+        ties = ties if 0 < ties < np.inf else level.tie_count
+        return cls._from_sums(labels, level.inner_weights(labels), level.strengths, ties)
+
+    @classmethod
+    def unweighted(cls, level: Level, labels: Labels) -> Planted:
+        """As if M were the ties alone, each of weight 1."""
+        return cls._from_sums(labels, level.inner_ties(labels), level.degrees, level.tie_count)
+
+    @classmethod
+    def _from_sums(
+        cls, labels: Labels, inner: Floats, strengths: Floats | Ints, ties: float
+    ) -> Planted:
+        total = strengths.sum()
+        shares = strengths / total
         volumes, loops = np.bincount(labels, shares), np.bincount(labels, shares**2)
-        used = volumes > 0
-        inner = np.maximum(level.inner_weights(labels)[used] / total, 0)
-        # The dense part of M, if any, counts as further ties of the usual weight.
-        scaled = level.weights / total
-        ties = scaled.sum() / (scaled @ scaled) / 2
-        return cls(inner, volumes[used], loops[used], np.bincount(labels)[used], ties)
+        used, sizes = volumes > 0, np.bincount(labels)
+        return cls(
+            np.maximum(inner[used] / total, 0), volumes[used], loops[used], sizes[used], ties
+        )
 
     def modularity(self, resolution: float = 1.0) -> float:
         return float(self.inner.sum() - resolution * self.volumes @ self.volumes)

@@ -15,6 +15,8 @@ from engine.communities.louvain.search import maximise
 ROUNDS = 6
 SETTLED = 0.05
 """Newman's iteration ends when it would change the resolution by less than this."""
+WORTHWHILE = 0.025
+"""It also ends after a round that adds less than this share to the evidence."""
 LOWER = (0.8, 0.64, 0.5, 0.4)
 
 
@@ -34,6 +36,10 @@ class Trial:
     @property
     def evidence(self) -> float:
         return self.model.evidence()
+
+    @property
+    def estimate(self) -> float:
+        return self.model.resolution() or 1.0
 
 
 def fit(level: Level, seed: int, is_real: Callable[[Trial], bool]) -> Trial:
@@ -56,8 +62,11 @@ def _climb(level: Level, first: Trial, seed: int) -> Trial:
         if estimate is None or estimate < (1 + SETTLED) * last.resolution:
             break
         last = Trial.fresh(level, estimate, seed)
-        if last.evidence >= best.evidence:
+        gain = last.evidence - best.evidence
+        if gain >= 0:
             best = last
+            if gain < WORTHWHILE * best.evidence:
+                break
         elif best.evidence > 0:
             between = Trial.fresh(level, math.sqrt(best.resolution * estimate), seed)
             return max(best, between, key=lambda trial: trial.evidence)
@@ -70,6 +79,7 @@ def _descend(level: Level, best: Trial, seed: int, is_real: Callable[[Trial], bo
         trial = Trial.fresh(level, resolution, seed)
         if trial.evidence < best.evidence or not is_real(trial):
             break
-        if trial.evidence > best.evidence:
+        # If nothing changes, Newman's estimate is where the partition is safest from change.
+        if trial.evidence > best.evidence or resolution >= best.estimate:
             best = trial
     return best

@@ -1,27 +1,22 @@
 """The method from end to end."""
 
-import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Bools, Indices
+from engine.arrays import Indices
 from engine.communities.graph import Graph, GraphLike, as_graph
-from engine.communities.louvain.chance import beats_chance
-from engine.communities.louvain.level import Labels, Level, compact
+from engine.communities.louvain.detection import Detection, Earlier
+from engine.communities.louvain.level import Level
 from engine.communities.louvain.planted import Planted
-from engine.communities.louvain.resolution import Trial, fit
-from engine.communities.louvain.search import update
 from engine.communities.sugeno.options import SugenoOptions
 from engine.communities.sugeno.relevance import is_relevant
 from engine.communities.sugeno.theta import combine
 from engine.fuzzy.attribute import Attribute
 
 DEFAULTS = SugenoOptions()
-DRIFT = 1.2
-"""A fitted resolution is held until the graph's own estimate has moved by this factor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,17 +76,21 @@ def sugeno_louvain(
         alone = np.arange(ties.node_count, dtype=np.int32)
         return Partition(alone, resolution or 1.0, 1.0, 0.0, False, left_out)
 
-    level = combine(ties, used, options)
-    search = _Search(ties, level, options, seed)
+    detection = Detection(ties, combine(ties, used, options), seed)
     if start is None:
-        trial = search.fitted() if resolution is None else Trial.fresh(level, resolution, seed)
-        estimate = _estimate(trial)
+        trial = detection.fitted() if resolution is None else detection.at(resolution)
+        estimate = trial.estimate
     else:
-        trial, estimate = search.resumed(start, active, resolution, estimate)
+        earlier = Earlier.of(detection.level, start, active, options.inertia)
+        if options.resolution is None:
+            trial, estimate = detection.followed(earlier, resolution, estimate)
+        else:
+            trial = detection.updated(earlier, options.resolution)
+            estimate = trial.estimate
     on_ties = Planted.of(Level.of(ties), trial.labels) if used else trial.model
     labels = trial.labels.view(np.int32)
     return Partition(
-        labels, trial.resolution, estimate, on_ties.modularity(), search.is_real(trial), left_out
+        labels, trial.resolution, estimate, on_ties.modularity(), detection.is_real(trial), left_out
     )
 
 
@@ -110,60 +109,3 @@ def _screened(
         else:
             left_out.append(attribute.name)
     return used, tuple(left_out)
-
-
-def _estimate(trial: Trial) -> float:
-    return trial.model.resolution() or 1.0
-
-
-@dataclass(frozen=True, slots=True)
-class _Search:
-    graph: Graph
-    level: Level
-    options: SugenoOptions
-    seed: int
-
-    def is_real(self, trial: Trial) -> bool:
-        return beats_chance(self.graph, trial.labels, trial.resolution, self.seed)
-
-    def fitted(self) -> Trial:
-        return fit(self.level, self.seed, self.is_real)
-
-    def resumed(
-        self,
-        start: ArrayLike,
-        active: ArrayLike | None,
-        resolution: float | None,
-        estimate: float | None,
-    ) -> tuple[Trial, float]:
-        """The earlier partition brought up to date, and the estimate to remember."""
-        labels, changed = np.array(start, np.int64), np.ones(self.level.size, np.bool_)
-        if active is not None:
-            changed = np.asarray(active, np.bool_)
-        if not labels.shape == changed.shape == (self.level.size,):
-            raise ValueError("start and active need one value for each node")
-        new = labels < 0
-        labels[new] = labels.max() + 1 + np.arange(new.sum())
-        earlier = compact(labels.astype(np.uint32))
-
-        if resolution is not None:
-            trial = self._updated(resolution, earlier, changed | new, new)
-            estimate = estimate or resolution
-            if self.options.resolution or _are_close(_estimate(trial), estimate):
-                return trial, estimate
-        refitted = self.fitted().resolution
-        if resolution is None or not _are_close(refitted, resolution):
-            trial = self._updated(refitted, earlier, np.ones_like(changed), new)
-        return trial, _estimate(trial)
-
-    def _updated(self, resolution: float, labels: Labels, active: Bools, new: Bools) -> Trial:
-        usual = self.level.strengths.sum() / np.count_nonzero(self.level.strengths)
-        level = self.level._replace(inertia=self.options.inertia * usual * ~new)
-        # The lots must differ from one update to the next, though the seed does not.
-        random = np.random.default_rng([self.seed, np.flatnonzero(active).sum(), level.tie_count])
-        labels = update(level, resolution, random, labels, active)
-        return Trial(resolution, labels, Planted.of(level, labels))
-
-
-def _are_close(first: float, second: float) -> bool:
-    return abs(math.log(first / second)) < math.log(DRIFT)

@@ -13,6 +13,8 @@ FEWEST_TIES = 1000
 STANDARD_ERRORS = 3.0
 LEAST_CORRELATION = 0.02
 """On a large graph even a trace of correlation is significant, but it would only add noise."""
+SAMPLED_TIES = 100_000
+"""Half of this puts the least correlation more than four standard errors from 0."""
 
 
 def is_relevant(attribute: Attribute, graph: Graph) -> bool:
@@ -23,6 +25,8 @@ def is_relevant(attribute: Attribute, graph: Graph) -> bool:
     if not attribute.known.all():
         both = np.flatnonzero(attribute.known[first] & attribute.known[second])
         first, second = first[both], second[both]
+    step = len(first) // (2 * SAMPLED_TIES) + 1
+    first, second = first[::step], second[::step]
     ends = np.bincount(first, minlength=graph.node_count)[attribute.known]
     used = attribute.values[attribute.known][ends > 0]
     if not (used != used[:1]).any():

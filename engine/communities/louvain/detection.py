@@ -1,0 +1,91 @@
+"""Finding one graph's partition, afresh or from an earlier one, and when to refit."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.arrays import Bools, Floats
+from engine.communities.graph import Graph
+from engine.communities.louvain.chance import beats_chance
+from engine.communities.louvain.level import Labels, Level, compact
+from engine.communities.louvain.planted import Planted
+from engine.communities.louvain.resolution import Trial, fit
+from engine.communities.louvain.search import update
+
+DRIFT = 1.2
+"""A fitted resolution is held until Newman's estimate has moved by this factor."""
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """The last partition, in which each new node is alone, active and free of inertia."""
+
+    labels: Labels
+    active: Bools
+    inertia: Floats
+
+    @classmethod
+    def of(
+        cls, level: Level, start: ArrayLike, active: ArrayLike | None, inertia: float
+    ) -> Earlier:
+        labels = np.array(start, np.int64)
+        changed = np.ones(level.size, np.bool_) if active is None else np.asarray(active, np.bool_)
+        if not labels.shape == changed.shape == (level.size,):
+            raise ValueError("start and active need one value for each node")
+        new = labels < 0
+        labels[new] = max(labels.max(), -1) + 1 + np.arange(new.sum())
+        usual = level.strengths.sum() / np.count_nonzero(level.strengths)
+        return cls(compact(labels.astype(np.uint32)), changed | new, inertia * usual * ~new)
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    graph: Graph
+    level: Level
+    """M: the graph, or what the attributes make of it."""
+    seed: int
+
+    def at(self, resolution: float) -> Trial:
+        return Trial.fresh(self.level, resolution, self.seed)
+
+    def fitted(self) -> Trial:
+        return fit(self.level, self.seed, self.is_real)
+
+    def is_real(self, trial: Trial) -> bool:
+        return beats_chance(self.graph, trial.labels, trial.resolution, self.seed)
+
+    def updated(self, earlier: Earlier, resolution: float) -> Trial:
+        level = self.level._replace(inertia=earlier.inertia)
+        # The lots must differ from one update to the next, though the seed does not.
+        entropy = [self.seed, int(np.flatnonzero(earlier.active).sum()), level.tie_count]
+        random = np.random.default_rng(entropy)
+        labels = update(level, resolution, random, earlier.labels, earlier.active)
+        return Trial(resolution, labels, Planted.of(level, labels))
+
+    def followed(
+        self, earlier: Earlier, resolution: float | None, estimate: float | None
+    ) -> tuple[Trial, float]:
+        """An update at a fitted resolution, and the estimate to compare with next time."""
+        if resolution is None:
+            return self._rescaled(earlier, self.fitted().resolution)
+        trial, estimate = self.updated(earlier, resolution), estimate or resolution
+        if _are_close(trial.estimate, estimate):
+            return trial, estimate
+        refitted = self.fitted()
+        if len(trial.model.sizes) == 1 and not self.is_real(refitted):
+            return trial, estimate  # All have merged, and a new resolution would only cut noise.
+        if _are_close(refitted.resolution, resolution):
+            return trial, trial.estimate
+        return self._rescaled(earlier, refitted.resolution)
+
+    def _rescaled(self, earlier: Earlier, resolution: float) -> tuple[Trial, float]:
+        trial = self.updated(replace(earlier, active=np.ones_like(earlier.active)), resolution)
+        return trial, trial.estimate
+
+
+def _are_close(first: float, second: float) -> bool:
+    return abs(math.log(first / second)) < math.log(DRIFT)
