@@ -45,7 +45,7 @@ def run(quick: bool) -> dict[str, object]:
         repeats = 3 if quick or graph.tie_count > 5_000_000 else 5
         plain.append(_against_plm(name, graph, repeats))
         attributed.append(_against_leiden(name, graph, 1 if quick else 3))
-    columns = "graph", "ours", "PLM", "ratio", "our modularity", "PLM's"
+    columns: Sequence[str] = "graph", "ours", "PLM", "ratio", "our modularity", "PLM's"
     table("CPU seconds at resolution 1", columns, [race.row() for race in plain])
     columns = "graph", "ours", "plain Leiden", "ratio", "fitted resolution"
     table("With four attributes and a fitted resolution", columns, [r.row() for r in attributed])

@@ -42,7 +42,7 @@ class Graph:
         It is quickest on distinct pairs that are sorted by (smaller end, larger end).
         """
         u, v = _node_numbers(sources, nodes), _node_numbers(targets, nodes)
-        w = np.ones(len(u)) if weights is None else np.require(weights, np.float64, "CW")
+        w = np.ones(len(u)) if weights is None else np.require(weights, np.float64, ["C", "W"])
         if not u.shape == v.shape == w.shape:
             raise ValueError("sources, targets and weights must be equally long")
         if len(w) and not (w.min() >= 0 and np.isfinite(w.sum())):
@@ -135,7 +135,7 @@ def _node_numbers(ends: ArrayLike, nodes: int) -> Indices:
     numbers = np.asarray(ends)
     if numbers.size and not (numbers.min() >= 0 and numbers.max() < nodes):
         raise ValueError(f"the ends of edges must be node numbers from 0 to {nodes - 1}")
-    return np.require(numbers, np.int32, "CW")
+    return np.require(numbers, np.int32, ["C", "W"])
 
 
 @kernel

@@ -90,8 +90,10 @@ def _lambda(densities: Floats, counts: Floats) -> Floats:
         falling = (excess > 0) & (slope > 0)
         lower = np.maximum(logs - falling * excess / np.where(falling, slope, 1), 0)
         if np.array_equal(lower, logs):
-            return np.expm1(logs)
+            break
         logs = lower
+    lambdas: Floats = np.expm1(logs)
+    return lambdas
 
 
 def _shapley(densities: Floats, counts: Floats, p: float) -> Floats:

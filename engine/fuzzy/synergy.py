@@ -103,7 +103,7 @@ def _superadditive_roles(share: Floats, p: float) -> Floats:
     feels, sizes, exerts = np.linalg.svd(influences(grid, counts, p))
     # An influence is a difference of Shapley values that are about n times as large.
     rounding = 64 * len(share) * np.finfo(float).eps
-    rank = max(1, np.count_nonzero(sizes > rounding * sizes[0]))
+    rank = max(1, int(np.count_nonzero(sizes > rounding * sizes[0])))
     roles = np.empty((len(share), 2, rank))
     for column in range(rank):
         roles[:, _FEELS, column] = np.interp(share, grid, feels[:, column] * sizes[column])
@@ -123,7 +123,7 @@ def _grid(share: Floats) -> tuple[Floats, Floats]:
     fraction, below = np.modf(np.interp(distinct, grid, np.arange(len(grid))))
     lower = np.bincount(below.astype(np.int64), counts * (1 - fraction))
     upper = np.bincount(below.astype(np.int64) + 1, counts * fraction)
-    return grid, lower + upper[:-1]
+    return grid, np.add(lower, upper[:-1], dtype=np.float64)
 
 
 @kernel

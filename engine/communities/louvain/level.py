@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Bools, Floats, Ints
 from engine.communities.graph import Graph
 from engine.compiled import kernel, prefetch
 
@@ -46,7 +46,8 @@ class Level(NamedTuple):
     @staticmethod
     def dense_strengths(factors: Floats, signs: Floats) -> Floats:
         """The row sums of the factored part of M."""
-        return np.maximum(factors @ (signs * factors.sum(axis=0)) - _squares(factors, signs), 0)
+        sums: Floats = factors @ (signs * factors.sum(axis=0)) - _squares(factors, signs)
+        return sums.clip(min=0)
 
     @property
     def size(self) -> int:
@@ -57,8 +58,8 @@ class Level(NamedTuple):
         return len(self.indices) // 2
 
     @property
-    def degrees(self) -> NDArray[np.int64]:
-        return np.diff(self.indptr.view(np.int64))
+    def degrees(self) -> Ints:
+        return np.diff(self.indptr).view(np.int64)
 
     def singletons(self) -> Labels:
         return np.arange(self.size, dtype=np.uint32)
@@ -72,8 +73,8 @@ class Level(NamedTuple):
             np.empty(len(self.indices)),
             self.summed_factors(labels, count),
             self.signs,
-            np.bincount(labels, self.strengths, count),
-            np.bincount(labels, self.inertia, count),
+            totals(labels, self.strengths),
+            totals(labels, self.inertia),
         )
         ends = np.cumsum(np.bincount(labels))
         _fold_ties(self, labels, ends, np.empty_like(labels), np.zeros(count), coarse)
@@ -132,6 +133,11 @@ def group_count(labels: Labels) -> int:
     return int(labels.max()) + 1 if len(labels) else 0
 
 
+def totals(labels: Labels, values: Floats) -> Floats:
+    """The sum of the values in each group."""
+    return np.bincount(labels, values).astype(np.float64, copy=False)
+
+
 def compact(labels: Labels) -> Labels:
     """The same groups, numbered 0, 1, … without gaps."""
     used = np.zeros(group_count(labels), np.bool_)
@@ -155,7 +161,7 @@ def _add_rows(rows: Floats, labels: Labels, sums: Floats) -> None:
 def _fold_ties(
     level: Level,
     labels: Labels,
-    ends: NDArray[np.int64],
+    ends: Ints,
     members: Labels,
     links: Floats,
     coarse: Level,

@@ -77,7 +77,7 @@ class Mover:
     def _order(self, nodes: int) -> Labels:
         length = nodes // SHUFFLED_RUNS + 1
         starts = self.random.permutation(np.arange(0, nodes, length, dtype=np.uint32))
-        order = (starts[:, None] + np.arange(length, dtype=np.uint32)).ravel()
+        order: Labels = (starts[:, None] + np.arange(length, dtype=np.uint32)).ravel()
         return order[order < nodes]
 
 
@@ -106,7 +106,7 @@ def _sweep(
         _enrol(level, state, node, own, -1.0)
         stay = _take_link(level, state, node, own) - cost * tallies[own, _VOLUME]
         stay += ROUNDING * level.strengths[node]
-        best = np.uint32(len(labels) + node)
+        best = len(labels) + node
         gain, runner_up = -cost * tallies[best, _VOLUME], -np.inf
         for place in range(count):
             offer = _take_link(level, state, node, met[place])

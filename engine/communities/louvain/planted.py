@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.communities.louvain.level import Labels, Level
+from engine.communities.louvain.level import Labels, Level, totals
 
 ROUNDING = 1e-9
 
@@ -45,7 +45,7 @@ class Planted:
     ) -> Planted:
         total = strengths.sum()
         shares = strengths / total
-        volumes, loops = np.bincount(labels, shares), np.bincount(labels, shares**2)
+        volumes, loops = totals(labels, shares), totals(labels, shares**2)
         used, sizes = volumes > 0, np.bincount(labels)
         return cls(
             np.maximum(inner[used] / total, 0), volumes[used], loops[used], sizes[used], ties

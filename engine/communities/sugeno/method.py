@@ -79,14 +79,13 @@ def sugeno_louvain(
     detection = Detection(ties, combine(ties, used, options), seed)
     if start is None:
         trial = detection.fitted() if resolution is None else detection.at(resolution)
-        estimate = trial.estimate
+        estimate = options.resolution or trial.estimate
     else:
         earlier = Earlier.of(detection.level, start, active, options.inertia)
         if options.resolution is None:
             trial, estimate = detection.followed(earlier, resolution, estimate)
         else:
-            trial = detection.updated(earlier, options.resolution)
-            estimate = trial.estimate
+            trial, estimate = detection.updated(earlier, options.resolution), options.resolution
     on_ties = Planted.of(Level.of(ties), trial.labels) if used else trial.model
     labels = trial.labels.view(np.int32)
     return Partition(

@@ -52,7 +52,7 @@ def _assortativity(
     """The same for a category, from Newman (2003), "Mixing patterns in networks"."""
     codes = np.unique(attribute.values[attribute.known], return_inverse=True)[1]
     shares = np.bincount(codes, ends)
-    expected = shares @ shares
+    expected = float(shares @ shares)
     same = np.mean(attribute.values.take(first) == attribute.values.take(second))
     variance = max(expected + expected**2 - 2 * (shares**3).sum(), 0)
     return float((same - expected) / (1 - expected)), math.sqrt(variance) / (1 - expected)
