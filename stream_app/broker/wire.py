@@ -33,8 +33,10 @@ _DECOMPRESS = {
 }
 _RECORD_OVERHEAD = 24
 """The most that a record without headers needs beside its key and value."""
+MAX_PAYLOAD_BYTES = MAX_BATCH_BYTES - _HEADER.size - _RECORD_OVERHEAD
+"""The largest key and value, together, that a batch takes."""
 _NEWLINE = 10
-_ARRAY_OF_ONE, _NIL, _BIN32, _STR8, _STR16, _ARRAY32 = 0x91, 0xC0, 0xC6, 0xD9, 0xDA, 0xDD
+_ARRAY_OF_ONE, _NIL, _BIN32, _STR8, _ARRAY32 = 0x91, 0xC0, 0xC6, 0xD9, 0xDD
 """MessagePack's markers. It is the quickest way between a list and one buffer."""
 
 
@@ -102,13 +104,13 @@ def decode(data: bytes, start: int, aborted: Sequence[tuple[int, int]] = ()) -> 
 class Batch:
     """Records for one partition, with the methods that aiokafka calls on its own builder."""
 
-    def __init__(self, buffer: bytearray, count: int) -> None:
-        self._buffer, self._count = buffer, count
+    def __init__(self, buffer: bytearray, count: int, flags: int, stamp_ms: int | None) -> None:
+        self._buffer, self._count, self._flags, self._stamp_ms = buffer, count, flags, stamp_ms
 
     def _set_producer_state(self, producer: int, epoch: int, sequence: int) -> None:
         # Never an event's time: brokers reject records dated an hour ahead.
-        now = time.time_ns() // 1_000_000
-        place = 0, len(self._buffer) - _PREFIX.size, -1, _MAGIC, 0, _TRANSACTIONAL, self._count - 1
+        now = self._stamp_ms or time.time_ns() // 1_000_000
+        place = 0, len(self._buffer) - _PREFIX.size, -1, _MAGIC, 0, self._flags, self._count - 1
         _HEADER.pack_into(self._buffer, 0, *place, now, now, producer, epoch, sequence, self._count)
         crc = crc32c(memoryview(self._buffer)[_CHECKED_FROM:])
         struct.pack_into(">I", self._buffer, _CRC_AT, crc)
@@ -129,12 +131,22 @@ class Batch:
         """A batch is complete from the start."""
 
 
-def encode(values: Sequence[bytes | None], keys: Sequence[str] | None = None) -> Iterator[Batch]:
-    """Batches of these records, in order. ``None`` is a tombstone."""
+def encode(
+    values: Sequence[bytes | None],
+    keys: Sequence[str | None] | None = None,
+    *,
+    transactional: bool = True,
+    stamp_ms: int | None = None,
+) -> Iterator[Batch]:
+    """Batches of these records, in order, for an idempotent producer. ``None`` is a tombstone.
+
+    They are stamped with the time at which they are sent, unless one is given.
+    """
     lengths = np.array([-1 if value is None else len(value) for value in values], np.int64)
     sizes = np.maximum(lengths, 0)
     data = np.frombuffer(b"".join(filter(None, values)), np.uint8)
-    return _batches(data, sizes.cumsum() - sizes, lengths, keys or [None] * len(values))
+    bodies = _bodies(data, sizes.cumsum() - sizes, lengths, keys or [None] * len(values))
+    return (Batch(*body, _TRANSACTIONAL * transactional, stamp_ms) for body in bodies)
 
 
 def encode_lines(lines: bytes, keys: Sequence[str]) -> Iterator[Batch]:
@@ -143,12 +155,15 @@ def encode_lines(lines: bytes, keys: Sequence[str]) -> Iterator[Batch]:
     ends = np.flatnonzero(data == _NEWLINE)
     starts = np.zeros_like(ends)
     starts[1:] = ends[:-1] + 1
-    return _batches(data, starts, ends - starts, keys)
+    return (
+        Batch(*body, _TRANSACTIONAL, None) for body in _bodies(data, starts, ends - starts, keys)
+    )
 
 
-def _batches(
+def _bodies(
     data: Bytes, starts: Ints, lengths: Ints, keys: Sequence[str | None]
-) -> Iterator[Batch]:
+) -> Iterator[tuple[bytearray, int]]:
+    """Buffers of records with room for a header, each with its number of records."""
     packed = np.frombuffer(msgspec.msgpack.encode(keys), np.uint8)
     packed = packed[1 if len(keys) < 1 << 4 else 3 if len(keys) < 1 << 16 else 5 :]
     while len(starts):
@@ -160,7 +175,7 @@ def _batches(
             raise ServiceError(f"a record of {lengths[0]:,} bytes is too large for Kafka")
         del body  # A buffer cannot shrink while an array looks at it.
         del buffer[_HEADER.size + size :]
-        yield Batch(buffer, count)
+        yield buffer, count
         starts, lengths, packed = starts[count:], lengths[count:], packed[used:]
 
 
@@ -249,12 +264,12 @@ def _write_records(
         marker = keys[used]
         if marker == _NIL:
             key_at, key = used + 1, -1
-        elif marker == _STR8:
-            key_at, key = used + 2, int(keys[used + 1])
-        elif marker == _STR16:
-            key_at, key = used + 3, int(keys[used + 1]) * 256 + int(keys[used + 2])
-        else:
+        elif marker < _STR8:
             key_at, key = used + 1, marker & 0x1F
+        else:  # The length follows, in 1, 2 or 4 bytes.
+            key_at, key = used + 1 + (1 << marker - _STR8), 0
+            for at in range(used + 1, key_at):
+                key = key * 256 + keys[at]
         value = lengths[row]
         payload = max(key, 0) + max(value, 0)
         if size + payload + _RECORD_OVERHEAD > len(out):

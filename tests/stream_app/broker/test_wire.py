@@ -8,11 +8,11 @@ from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from stream_app.broker.connection import MAX_BATCH_BYTES
-from stream_app.broker.wire import decode, encode, encode_lines
+from stream_app.broker.wire import MAX_PAYLOAD_BYTES, decode, encode, encode_lines
 from stream_app.errors import ServiceError
 
 values = st.none() | st.binary(max_size=200) | st.sampled_from([b"x" * 63, b"y" * 64, b"z" * 8192])
-keys = st.text(max_size=40) | st.sampled_from(["k" * 31, "k" * 32, "名" * 100, "k" * 512])
+keys = st.text(max_size=40) | st.sampled_from(["k" * 31, "k" * 32, "名" * 100, "k" * 70_000])
 
 
 def theirs(records, base=0, producer=-1, headers=()):
@@ -56,8 +56,10 @@ def test_many_lines_are_cut_into_batches_that_fit():
 
 
 def test_a_record_too_large_for_any_batch_is_refused():
+    largest = bytes(MAX_PAYLOAD_BYTES)
+    assert list(read_back(encode([largest]))) == [(None, largest)]
     with pytest.raises(ServiceError, match="too large"):
-        list(encode([bytes(MAX_BATCH_BYTES)]))
+        list(encode([largest], ["k"]))
 
 
 @given(st.lists(st.tuples(st.none() | st.binary(max_size=70), values), min_size=1, max_size=80))
