@@ -2,29 +2,31 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from aiokafka import AIOKafkaProducer
-from aiokafka.producer.message_accumulator import BatchBuilder
 
-from stream_app.broker.connection import MAX_BATCH_BYTES, client_options, plain_errors
+from stream_app.broker.connection import client_options, plain_errors
 from stream_app.broker.topics import INPUTS, Role, ensure_topics
+from stream_app.broker.wire import MAX_PAYLOAD_BYTES, encode
 from stream_app.errors import ServiceError
 from stream_app.events.reader import EventReader
 from stream_app.events.records import DeadLetter, Kind, Records
 from stream_app.pipeline.identity import partitions_of
 from stream_app.settings import Settings
 
-_BATCH_OVERHEAD = 80
-"""What a batch of one record needs beside the key and the value."""
 _RECORDS_PER_PRODUCER = 1 << 30
 """aiokafka's sequence numbers turn negative at 2³¹, and Kafka then rejects them."""
 _CLOSING_SECONDS = 2
 
-Keyed = Iterable[tuple[bytes | None, bytes | None]]
+
+class _Share(NamedTuple):
+    partition: int
+    values: Sequence[bytes | None]
+    keys: Sequence[str | None] | None = None
 
 
 class Publisher:
@@ -63,74 +65,60 @@ class Publisher:
         """
         dead = list(dead)
         for kind in (Kind.ATTRIBUTES, Kind.EDGES, Kind.MESSAGES):
-            if kind in records:
+            if records.get(kind):
                 stamp = None if kind is Kind.MESSAGES else evidence_ms
                 self._deliver(Role(kind), self._route(kind, records[kind], dead), stamp)
         if dead:
-            self._deliver(Role.DEAD_LETTERS, {0: ((None, letter.encode()) for letter in dead)})
+            self._deliver(Role.DEAD_LETTERS, [_Share(0, [letter.encode() for letter in dead])])
         return dead
 
-    def _route(self, kind: Kind, records: Records, dead: list[DeadLetter]) -> dict[int, Keyed]:
+    def _route(self, kind: Kind, records: Records, dead: list[DeadLetter]) -> list[_Share]:
         """The records that each partition gets. Those that none can take join ``dead``."""
         values = records.values
-        keys: list[bytes | None] = [None] * len(values)
-        # All evidence goes to one partition, where it keeps its order.
-        partitions = np.zeros(len(values), np.int64)
         if kind is Kind.MESSAGES:
-            receivers = [receiver or "" for receiver in self._reader.receivers(values)]
-            keys = [receiver.encode() or None for receiver in receivers]
-            partitions[:] = partitions_of(receivers, self.topics[Role.MESSAGES].partitions)
+            keys = self._reader.receivers(values)
+            count = self.topics[Role.MESSAGES].partitions
+            homes = partitions_of([key or "" for key in keys], count)
+        else:
+            # All evidence goes to one partition, where it keeps its order.
+            keys, homes = [None] * len(values), np.zeros(len(values), np.int64)
         for row in _too_large(keys, values):
             reason = f"a record of {len(values[row] or b''):,} bytes is too large for Kafka"
             dead.append(DeadLetter(reason, records.origin(row), values[row], kind))
-            partitions[row] = -1
-        routes: dict[int, Keyed] = {}
-        for partition in np.unique(partitions[partitions >= 0]).tolist():
-            rows = np.flatnonzero(partitions == partition).tolist()
-            routes[partition] = [(keys[row], values[row]) for row in rows]
-        return routes
+            homes[row] = -1
+        shares = []
+        for home in np.flatnonzero(np.bincount(homes[homes >= 0])).tolist():
+            rows = np.flatnonzero(homes == home).tolist()
+            shares.append(_Share(home, [values[row] for row in rows], [keys[row] for row in rows]))
+        return shares
 
-    def _deliver(self, role: Role, routes: Mapping[int, Keyed], stamp: int | None = None) -> None:
-        async def to_all_partitions() -> None:
+    def _deliver(self, role: Role, shares: list[_Share], stamp_ms: int | None = None) -> None:
+        topic, patience = self.topics[role].name, self._broker.timeout
+
+        async def write(producer: AIOKafkaProducer, share: _Share) -> None:
+            for batch in encode(share.values, share.keys, transactional=False, stamp_ms=stamp_ms):
+                async with asyncio.timeout(patience):  # An idempotent producer retries for ever.
+                    delivery = await producer.send_batch(batch, topic, partition=share.partition)
+                    await delivery
+                self.sent[role] += batch.record_count()
+
+        async def write_all() -> None:
             producer = await self._connect()
-            writes = [
-                self._write(producer, role, partition, _batches(producer, records, stamp))
-                for partition, records in routes.items()
-            ]
-            await asyncio.gather(*writes)
+            await asyncio.gather(*(write(producer, share) for share in shares))
 
         try:
             with plain_errors(self._broker):
-                self._loop.run(to_all_partitions())
+                self._loop.run(write_all())
         except TimeoutError:
-            raise ServiceError(
-                f"Kafka at {self._broker.address} took nothing for {self.topics[role].name}"
-                f" in {self._broker.timeout:g} s"
-            ) from None
-
-    async def _write(
-        self,
-        producer: AIOKafkaProducer,
-        role: Role,
-        partition: int,
-        batches: Iterable[BatchBuilder],
-    ) -> None:
-        for batch in batches:
-            # An idempotent producer would retry for ever.
-            async with asyncio.timeout(self._broker.timeout):
-                await (
-                    await producer.send_batch(batch, self.topics[role].name, partition=partition)
-                )
-            self.sent[role] += batch.record_count()
+            silence = f"took nothing for {topic} in {patience:g} s"
+            raise ServiceError(f"Kafka at {self._broker.address} {silence}") from None
 
     async def _connect(self) -> AIOKafkaProducer:
         if self._producer is None or self.sent.total() >= self._renewal:
             await self._disconnect()
             self._renewal = self.sent.total() + _RECORDS_PER_PRODUCER
             self._producer = AIOKafkaProducer(
-                **client_options(self._broker),
-                enable_idempotence=True,
-                max_batch_size=MAX_BATCH_BYTES,
+                **client_options(self._broker), enable_idempotence=True
             )
             async with asyncio.timeout(self._broker.timeout):
                 await self._producer.start()
@@ -144,22 +132,12 @@ class Publisher:
             await self._producer.client.close()
 
 
-def _too_large(keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> list[int]:
-    room = MAX_BATCH_BYTES - _BATCH_OVERHEAD
-    # A key is part of its value, so only values past half the room need a closer look.
-    if max(map(len, filter(None, values)), default=0) <= room // 2:
+def _too_large(keys: Sequence[str | None], values: Sequence[bytes | None]) -> list[int]:
+    # A key is part of its value, so only values past half the limit need a closer look.
+    if max(map(len, filter(None, values)), default=0) <= MAX_PAYLOAD_BYTES // 2:
         return []
-    sizes = (len(key or b"") + len(value or b"") for key, value in zip(keys, values, strict=True))
-    return [row for row, size in enumerate(sizes) if size > room]
-
-
-def _batches(
-    producer: AIOKafkaProducer, records: Keyed, stamp: int | None
-) -> Iterator[BatchBuilder]:
-    batch = producer.create_batch()
-    for key, value in records:
-        if batch.append(timestamp=stamp, key=key, value=value) is None:
-            yield batch
-            batch = producer.create_batch()
-            batch.append(timestamp=stamp, key=key, value=value)
-    yield batch
+    return [
+        row
+        for row, (key, value) in enumerate(zip(keys, values, strict=True))
+        if len((key or "").encode()) + len(value or b"") > MAX_PAYLOAD_BYTES
+    ]

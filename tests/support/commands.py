@@ -10,13 +10,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from benchmarks.workers import Worker, assignments
-from stream_app.settings.sources import load_settings
 
 RECEIVERS = [f"reader{number}" for number in range(8)]
-
-
-def settings_of(values):
-    return load_settings(assignments=[each.removeprefix("--set=") for each in assignments(values)])
 
 
 def command_line(values, *arguments):
@@ -41,7 +36,7 @@ def service(values, folder):
 
 
 def exchange(values, subject, earlier=()):
-    """The shortest proof that a deployment works: events in with `send`, results out with `tail`."""
+    """The shortest proof that a deployment works: `send` some events, `tail` their results."""
     events = [{"node": "ann", "label": "Person"}]
     events += ({"sender": "ann", "receiver": each, "subject": subject} for each in RECEIVERS)
     sent = beliefstream(values, "send", "-", stdin="\n".join(map(json.dumps, events)))

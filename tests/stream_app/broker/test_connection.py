@@ -15,10 +15,11 @@ from kafka.admin import (
 )
 
 from benchmarks.local_kafka import free_ports
+from benchmarks.workers import settings_of
 from stream_app.broker.connection import administration
 from stream_app.broker.topics import ensure_topics
 from stream_app.errors import ServiceError, UsageError
-from tests.support.commands import beliefstream, exchange, service, settings_of
+from tests.support.commands import beliefstream, exchange, service
 from tests.support.kafka import local_kafka
 from tests.support.manifests import read, strimzi_topics
 

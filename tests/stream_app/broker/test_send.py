@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from kafka.partitioner import murmur2
 
+from benchmarks.workers import settings_of
 from stream_app.broker.send import Publisher
 from stream_app.errors import ServiceError
 from stream_app.events.records import MAX_RECORD_BYTES, Kind, Records
-from tests.support.commands import beliefstream, settings_of
+from tests.support.commands import beliefstream
 from tests.support.kafka import frozen
 
 

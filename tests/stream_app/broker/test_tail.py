@@ -9,10 +9,11 @@ from itertools import chain
 import pytest
 from kafka import KafkaProducer
 
+from benchmarks.workers import settings_of
 from stream_app.broker.tail import follow
 from stream_app.broker.topics import Role, ensure_topics
 from stream_app.errors import ServiceError
-from tests.support.commands import beliefstream, command_line, settings_of, tail
+from tests.support.commands import beliefstream, command_line, tail
 from tests.support.kafka import frozen
 
 
@@ -86,3 +87,13 @@ def test_a_broker_that_has_gone_ends_the_tail(connected, kafka, write):
     assert next(batches) == []
     with frozen(kafka), pytest.raises(ServiceError, match="has stopped answering"):
         list(batches)
+
+
+def test_the_manuals_commands_give_the_papers_decisions(manual, connected):
+    address = {"localhost:9092": connected["broker.address"]}
+    run, send, show = manual.blocks("docs/kafka.md", address)[0].splitlines()
+    manual.environment["BELIEFSTREAM_TOPICS_PREFIX"] = connected["topics.prefix"]
+    with manual.running(run, until="listening"):
+        manual.run(send)
+        with manual.running(show, until=r'"betp":\{"PC":0\.462264,'):
+            pass

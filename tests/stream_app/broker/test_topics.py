@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from kafka.admin import ConfigResource
 
-from benchmarks.workers import wait_for
+from benchmarks.workers import settings_of, wait_for
 from stream_app.broker.connection import administration
 from stream_app.broker.topics import Role, ensure_topics
 from stream_app.errors import ServiceError, UsageError
-from tests.support.commands import exchange, service, settings_of
+from tests.support.commands import exchange, service
 from tests.support.kafka import local_kafka
 from tests.support.manifests import strimzi_topics
 
@@ -107,5 +107,6 @@ def test_three_brokers_get_the_strimzi_topics_and_work_on_without_one(tmp_path):
             exchange(values, "before")
             cluster.kill(2)
             exchange(values, "after", earlier=["before"])
-        with pytest.raises(ServiceError, match="replication factor of 3 cannot be reached"):
-            ensure_topics(settings_of(values | {"topics.prefix": "while-one-is-down"}))
+        ensure_topics(settings_of(values | {"topics.prefix": "later"}), [])
+        with administration(settings_of(values).broker) as admin:
+            assert layout(admin, "later.messages")["replication_factor"] == 3
