@@ -16,20 +16,25 @@ from stream_app.files.table_events import TableEvents
 from stream_app.files.tables import open_grid
 
 
-def read_events(source: Source, schema: Schema, reading: Reading) -> Iterator[Rows]:
-    """The file's rows in line order. ``reading`` is filled in on the way."""
+def read_events(source: Source, schema: Schema, reading: Reading, alone: bool) -> Iterator[Rows]:
+    """The file's rows in line order. ``reading`` is filled in on the way.
+
+    Unless the file is ``alone``, ``--columns`` spares a table whose header shows another kind.
+    """
     reading.form = form = source.format()
     if form in (Format.JSON, Format.JSON_LINES):
         yield from map(JsonEvents(schema, reading).rows, json_values(source, form))
         return
     try:
-        for table in _tables(source, form, schema, reading):
+        for table in _tables(source, form, schema, reading, alone):
             yield from table.rows(reading)
     except AmbiguousDateError as error:
         raise source.error(str(error)) from None
 
 
-def _tables(source: Source, form: Format, schema: Schema, reading: Reading) -> list[TableEvents]:
+def _tables(
+    source: Source, form: Format, schema: Schema, reading: Reading, alone: bool
+) -> list[TableEvents]:
     if form in (Format.GML, Format.GRAPHML):
         from stream_app.files.graphs import graph_grids
 
@@ -48,12 +53,17 @@ def _tables(source: Source, form: Format, schema: Schema, reading: Reading) -> l
         raise source.error(
             f"--columns names {len(options.columns)} columns, and it has {grid.width}"
         )
-    names = options.columns or grid.header
-    if not options.columns and not (names and schema.columns(names)):
-        if options.kind in (None, Kind.EDGES) and (matrix := matrix_grids(grid)):
-            reading.form = matrix[0].description
-            return _graph(source, matrix, schema)
-        names = names or infer_names(grid, options.kind)
+    names: Cells | None
+    own_kinds = schema.columns(grid.header or ()).keys()
+    if own_kinds and not alone and own_kinds.isdisjoint(schema.columns(options.columns)):
+        names = grid.header
+    elif options.columns or own_kinds:
+        names = options.columns or grid.header
+    elif options.kind in (None, Kind.EDGES) and (matrix := matrix_grids(grid)):
+        reading.form = matrix[0].description
+        return _graph(source, matrix, schema)
+    else:
+        names = grid.header or infer_names(grid, options.kind)
     if not names:
         raise source.error(
             f"no header names its columns, and its first row is {listed(grid.sample[0], 8)}. Name "

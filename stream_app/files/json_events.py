@@ -59,6 +59,7 @@ class JsonEvents:
     def _sorted_out(
         self, kinds: list[Kind], lines: Sequence[int], values: list[bytes], faults: list[Fault]
     ) -> Iterator[Rows]:
+        reasons: dict[int, str] = {}
         # A row with only one of its ends is still passed on: the reader will name the other.
         for needed in (all, any):
             for kind in kinds:
@@ -71,13 +72,17 @@ class JsonEvents:
                     return
                 given = ([end is not UNSET and end is not None for end in side] for side in ends)
                 found = [*map(needed, zip(*given, strict=True))]
-                taken = ([*compress(column, found)] for column in (lines, values, times))
-                yield Rows.of(kind, *taken)  # type: ignore[arg-type]
+                yield Rows.of(
+                    kind,
+                    [*compress(lines, found)],
+                    [*compress(values, found)],
+                    [*compress(times, found)],
+                )
                 left = [not is_found for is_found in found]
-                reasons = [problems.get(row) for row in compress(range(len(left)), left)]
+                reasons |= {lines[row]: problem for row, problem in problems.items()}
                 lines, values = [*compress(lines, left)], [*compress(values, left)]
-        for line, reason, value in zip(lines, reasons, values, strict=True):
-            faults.append(Fault(line, reason or f"the record {NO_KIND}", value))
+        for line, value in zip(lines, values, strict=True):
+            faults.append(Fault(line, reasons.get(line, f"the record {NO_KIND}"), value))
 
     def _renamed(self, kinds: list[Kind], values: list[bytes]) -> list[bytes]:
         joined = b"".join(values)

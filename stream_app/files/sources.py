@@ -70,12 +70,13 @@ class Source:
             return Format.JSON
         if re.search(r'^[ \t]*\{\s*"', head, re.MULTILINE) and suffix not in (".csv", ".tsv"):
             return Format.JSON_LINES
-        if "\0" in first:
+        named_json = suffix in (".json", ".jsonl", ".ndjson")
+        if "\0" in first and (not named_json or "{\0" in first[:8]):
             raise self.error(
                 "this is not UTF-8 text. Save a spreadsheet as CSV, unpack an archive, "
                 "or name the encoding, as in --encoding utf-16"
             )
-        if head.startswith('{"') or suffix in (".json", ".jsonl", ".ndjson"):
+        if head.startswith('{"') or named_json:
             return Format.JSON_LINES
         if head.startswith("<") and "<graphml" in head:
             return Format.GRAPHML

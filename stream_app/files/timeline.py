@@ -95,7 +95,7 @@ class Timeline:
 
     def times(self, since: int | None) -> Ints:
         """The times at which something happens: those of messages, and of dated evidence."""
-        times = self._index.time[self._kept & self._dated]
+        times: Ints = self._index.time[self._kept & self._dated]
         if not len(times):
             times = self._index.time[self._index.kind == MESSAGE]
         return times if since is None else times[times >= since]
@@ -125,7 +125,7 @@ class Timeline:
         for path in self._paths:
             with opened(path, self._schema.options.encoding) as source:
                 self.readings.append(reading := Reading(source.name))
-                for rows in read_events(source, self._schema, reading):
+                for rows in read_events(source, self._schema, reading, len(self._paths) == 1):
                     parts.append(self._spooled(rows))
                     reading.counts += Counter(dict(enumerate(np.bincount(rows.kind).tolist())))
                     self._report(f"Reading {source.name}", reading.counts.total())

@@ -49,7 +49,7 @@ def run_replay(request: Request, settings: Settings, say: Callable[[str], None])
                 return pipeline.metrics() if pipeline else b""
 
             view = LiveView(settings)
-            server = serving.enter_context(serve_in_background(settings, view, metrics=metrics))
+            server = serving.enter_context(serve_in_background(settings, view, metrics))
         with (
             progress() as report,
             Timeline(request.files, request.options, settings, report) as timeline,

@@ -14,7 +14,6 @@ from tempfile import NamedTemporaryFile
 import pytest
 
 ROOT = Path(__file__).parents[2]
-_SHELL_BLOCK = re.compile(r"^```(?:sh|bash)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 _BASH = ("bash", "-e", "-o", "pipefail", "-c")
 
 
@@ -25,13 +24,13 @@ class Manual:
     folder: Path
     environment: dict[str, str]
 
-    def blocks(self, page, replacing=None):
+    def blocks(self, page, replacing=None, language="sh|bash"):
         """The ``sh`` blocks of a page such as ``docs/files.md``, with some strings replaced."""
         text = (ROOT / page).read_text(encoding="utf-8")
         for old, new in (replacing or {}).items():
             text = text.replace(old, new)
-        blocks = _SHELL_BLOCK.findall(text)
-        assert blocks, f"{page} has no shell block"
+        blocks = re.findall(rf"^```(?:{language})\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+        assert blocks, f"{page} has no {language} block"
         return blocks
 
     def run(self, block):

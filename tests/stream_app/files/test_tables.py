@@ -210,6 +210,14 @@ def test_columns_are_named_by_position_with_or_without_a_header(read, saved, hea
     ]
 
 
+def test_columns_by_position_spare_a_table_of_another_kind(read, saved):
+    log, edges = saved("m.txt", "a b 5\n"), saved("e.csv", "source,target,weight\na,b,2\n")
+    assert read(log, edges, columns=("sender", "receiver", "time")).events == [
+        {"source": "a", "target": "b", "weight": 2},
+        {"sender": "a", "receiver": "b", "time": 5},
+    ]
+
+
 def test_a_mapped_column_wins_over_one_with_the_fields_name(read, saved):
     path = saved("m.csv", "sender,Real Author,to\nrelay,ann,bo\n")
     assert read(path, mapping={"sender": "real author"}).events[0]["sender"] == "ann"

@@ -1,0 +1,78 @@
+"""``--every``, ``--since`` and ``--until``."""
+
+from collections import defaultdict
+
+import pytest
+
+from stream_app.files import timeline
+from stream_app.replay import periods
+
+MONDAY = 1_704_067_200
+DAY = 86_400
+
+
+def message(day, sender="a", receiver="b"):
+    return {"time": MONDAY + round(day * DAY), "sender": sender, "receiver": receiver}
+
+
+def nodes_by_day(results):
+    found = defaultdict(str)
+    for row in results.members:
+        found[row["time"][:10]] += row["node"]
+    return found
+
+
+@pytest.mark.parametrize("chunk", [1, 1000])
+def test_each_period_with_events_has_a_snapshot_of_its_window(replay, saved, monkeypatch, chunk):
+    monkeypatch.setattr(timeline, "CHUNK_ROWS", chunk)
+    events = [message(0.4), message(6.99, "c", "d"), message(7, "e", "f"), message(30, "g", "h")]
+    results = replay(saved("m.jsonl", events), "--every", "7d", "--set", "communities.window=10d")
+    assert nodes_by_day(results) == {"2024-01-08": "abcd", "2024-01-15": "cdef", "2024-02-05": "gh"}
+    assert "3 snapshots" in results.output
+
+
+def test_without_periods_one_snapshot_covers_the_whole_input(replay, saved):
+    results = replay(saved("m.jsonl", [message(0), message(400, "c", "d")]))
+    assert nodes_by_day(results) == {"2025-02-04": "abcd"}
+
+
+@pytest.mark.parametrize("chunk", [1, 1000])
+def test_dated_evidence_waits_for_its_period_and_undated_has_always_held(
+    replay, saved, monkeypatch, chunk
+):
+    monkeypatch.setattr(timeline, "CHUNK_ROWS", chunk)
+    events = [
+        message(0),
+        {"time": MONDAY + DAY, "source": "c", "target": "d"},
+        {"time": MONDAY + 2 * DAY, "source": "c", "target": "d", "deleted": True},
+        message(3),
+        {"source": "x", "target": "y"},
+    ]
+    found = nodes_by_day(replay(saved("e.jsonl", events), "--every", "1d"))
+    assert [*found.values()] == ["abxy", "abcdxy", "abxy", "abxy"]
+
+
+def test_a_cut_keeps_the_evidence_that_still_holds(replay, saved):
+    company = {"time": MONDAY, "node": "a", "label": "Company"}
+    path = saved("e.jsonl", [company, *map(message, range(1, 6))])
+    results = replay(path, "--since", "2024-01-03", "--until", "2024-01-05", "--every", "1w")
+    decided = [(each["time"], each["decision"]) for each in results.decisions]
+    assert decided == [(MONDAY + 2 * DAY, "PC|IC"), (MONDAY + 3 * DAY, "PC|IC")]
+    assert "3 rows left out" in results.output
+    assert [*nodes_by_day(results)] == ["2024-01-10"]
+
+
+def test_a_cut_that_leaves_nothing_fails(replay, saved):
+    output = replay(saved("m.jsonl", [message(0)]), "--since", "2030-01-01", status=1).output
+    assert "1 row left out" in output
+
+
+def test_an_input_without_times_has_one_snapshot(replay, saved):
+    assert "1 snapshot" in replay(saved("e.csv", "source,target\na,b\n"), "--every", "1d").output
+
+
+def test_too_many_snapshots_are_refused_before_anything_is_written(replay, saved, monkeypatch):
+    monkeypatch.setattr(periods, "MAX_SNAPSHOTS", 2)
+    results = replay(saved("m.jsonl", [*map(message, range(3))]), "--every", "1h", status=2)
+    assert "would take 3 snapshots" in results.output
+    assert not results.folder.exists()
