@@ -115,7 +115,7 @@ def _links(found: Communities, rows: Ints) -> tuple[Ints, Floats]:
 def _neighbours(ids: Sequence[str], pairs: Ints, news: Sequence[Happening]) -> dict[int, list[int]]:
     """Beside whom each community belongs: those it split from, then those it is tied to."""
     position = {name: place for place, name in enumerate(ids)}
-    near = defaultdict(list)
+    near: dict[int, list[int]] = defaultdict(list)
     for happening in news:
         if happening.community in position:
             kin = (position[other] for other in happening.related if other in position)

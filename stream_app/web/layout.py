@@ -80,6 +80,6 @@ def _free_place(wish: tuple[float, float], radius: float, taken: Floats) -> tupl
                 break
             distance = max(distance, leave)
         x, y = wish[0] + distance * cos, wish[1] + distance * sin
-        # The pull to the middle keeps the map compact, and wider than tall like a screen.
-        found.append((distance + math.hypot(x / 2, y), x, y))
+        # The pull to the middle keeps the map compact.
+        found.append((distance + math.hypot(x, y), x, y))
     return min(found)[1:]

@@ -86,7 +86,9 @@ class LiveView:
                 self._mix = replace(
                     self._mix,
                     totals=np.array(totals),
-                    levels=[Bars.from_lists(*level, len(totals)) for level in levels],
+                    levels=[
+                        Bars.from_lists(starts, counts, len(totals)) for starts, counts in levels
+                    ],
                     latest=np.array(latest, np.int64),
                 )
                 self._recent = Recent(self.advertising)

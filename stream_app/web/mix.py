@@ -87,11 +87,11 @@ class Mix:
         """The stream's latest second."""
         return _present(self.latest) if len(self.latest) else None
 
-    def chart(self, step: int | None) -> tuple[int, Bars]:
-        """The bars up to now, gaps filled; by default at the finest step that shows nearly all."""
+    def chart(self, steps: Sequence[int]) -> tuple[int, Bars]:
+        """The bars up to now, gaps filled, at the first step that shows nearly all, or the last."""
         if (now := self.now) is None:
-            return step or STEPS[0], self.levels[0]
-        for chosen in [step] if step else STEPS:
+            return steps[0], self.levels[0]
+        for chosen in steps:
             level = self.levels[STEPS.index(chosen)]
             shown = (level.starts <= now) & (level.starts > (now // chosen - BARS) * chosen)
             if level.counts[shown, -1].sum() >= _NEARLY_ALL * self.totals[-1]:

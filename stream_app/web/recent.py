@@ -13,14 +13,14 @@ from engine.arrays import Bools, Bytes, Ints
 from stream_app.events.batches import MILLION, Decisions
 
 BLOCK_ROWS = 8192
-Flag = Literal["overruled", "advertising", "undecided", "late"]
+Flag = Literal["overruled", "suspect", "advertising", "undecided", "late"]
 End = Literal["sender", "receiver"]
 
 
 def advertises(decision: Bytes, advertising: int) -> Bools:
     """Where every class that a decision names is one of the ``advertising`` mask."""
-    within: Bools = (decision | advertising) == advertising
-    return within & (decision != 0)
+    within: Bools = ((decision | advertising) == advertising) & (decision != 0)
+    return within
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,23 @@ class Block:
     @cached_property
     def overruled(self) -> Bools:
         return self.decisions.overruled
+
+    def flagged(self, flag: Flag, advertising: int) -> Bools:
+        found = self.decisions
+        match flag:
+            case "overruled":
+                return self.overruled
+            case "suspect":
+                # Advertising that passed on its sender's good name, as a hijacked account's does.
+                cleared: Bools = (found.decision & advertising) == 0
+                return self.overruled & cleared & advertises(found.content, advertising)
+            case "advertising":
+                return advertises(found.decision, advertising)
+            case "undecided":
+                undecided: Bools = found.decision == 0
+                return undecided
+            case "late":
+                return found.late
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,15 +108,8 @@ class Selection:
             keep &= block.hashes["sender"] == hash(self.sender)
         if self.receiver is not None:
             keep &= block.hashes["receiver"] == hash(self.receiver)
-        match self.flag:
-            case "overruled":
-                keep &= block.overruled
-            case "advertising":
-                keep &= advertises(found.decision, advertising)
-            case "undecided":
-                keep &= found.decision == 0
-            case "late":
-                keep &= found.late
+        if self.flag:
+            keep &= block.flagged(self.flag, advertising)
         return np.flatnonzero(keep)
 
 
@@ -164,15 +174,15 @@ class Recent:
 
         return list(islice(latest(), limit))
 
-    def tally(self, end: End) -> tuple[Ints, Ints, Ints]:
-        """For each sender or receiver: a place for ``name``, its messages, its advertisements."""
+    def tally(self, end: End, flag: Flag) -> tuple[Ints, Ints, Ints]:
+        """For each sender or receiver: a place for ``name``, its messages, those flagged."""
         if not self.blocks:
             return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int64)
         hashes = np.concatenate([block.hashes[end] for block in self.blocks])
-        decision = np.concatenate([block.decisions.decision for block in self.blocks])
+        marks = np.concatenate([block.flagged(flag, self.advertising) for block in self.blocks])
         order = np.argsort(hashes)
         starts = np.flatnonzero(np.r_[True, np.diff(hashes[order]) != 0])
-        flagged = advertises(decision, self.advertising)[order].astype(np.int64)
+        flagged = marks[order].astype(np.int64)
         return order[starts], np.diff(starts, append=len(order)), np.add.reduceat(flagged, starts)
 
     def name(self, end: End, place: int) -> str:

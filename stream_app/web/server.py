@@ -71,7 +71,7 @@ class WebServer:
             await web.TCPSite(self._runner, host, port).start()
         except OSError as error:
             await self._runner.cleanup()
-            reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+            reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise ServiceError(
                 f"cannot listen on {host}:{port} ({reason}): set another web.port or web.host"
             ) from None

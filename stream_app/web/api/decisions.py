@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from engine.arrays import Indices
+from engine.arrays import Indices, Ints
 from engine.belief import Frame
 from stream_app.events.batches import MILLION, SECOND
 from stream_app.pipeline.explanation import explain
@@ -55,7 +55,7 @@ def message_frame(view: LiveView) -> Frame:
     return Frame(view.settings.belief.frames.messages)
 
 
-def verdict(frame: Frame, decision: int, betp: Indices, conflict: int) -> Json:
+def verdict(frame: Frame, decision: int, betp: Indices | Ints, conflict: int) -> Json:
     return {
         "decision": frame.name(int(decision)) if decision else None,
         "betp": dict(zip(frame.classes, (betp / MILLION).tolist(), strict=True)),

@@ -12,10 +12,15 @@ from stream_app.web.api.query import Json, Limited, NotFoundError, Paged, Query
 from stream_app.web.atlas import RANKED
 from stream_app.web.live import LiveView
 from stream_app.web.ranking import largest
-from stream_app.web.recent import End, Selection
+from stream_app.web.recent import End, Flag, Selection
 
-_SUBJECTS = 20
+_SUBJECTS = 10
 _CLOSEST = 10
+_RECENT_SCOPES: dict[str, tuple[End, Flag]] = {
+    "recent": ("receiver", "advertising"),
+    "senders": ("sender", "advertising"),
+    "suspects": ("sender", "suspect"),
+}
 
 
 class NodeQuery(Query):
@@ -28,7 +33,7 @@ class SearchQuery(Limited):
 
 
 class FloodedQuery(Paged):
-    scope: Literal["window", "recent", "senders"] = "window"
+    scope: Literal["window", "recent", "senders", "suspects"] = "window"
 
 
 def nodes(view: LiveView, query: SearchQuery) -> Json:
@@ -64,7 +69,7 @@ def node(view: LiveView, query: NodeQuery) -> Json:
 
 def flooded(view: LiveView, query: FloodedQuery) -> Json:
     if query.scope != "window":
-        return _flooded_lately(view, query, "sender" if query.scope == "senders" else "receiver")
+        return _flooded_lately(view, query, *_RECENT_SCOPES[query.scope])
     if not (atlas := view.atlas):
         return query.page([], 0)
     snapshot = atlas.snapshot
@@ -80,9 +85,9 @@ def flooded(view: LiveView, query: FloodedQuery) -> Json:
     return query.page(items, len(atlas.flooded))
 
 
-def _flooded_lately(view: LiveView, query: Paged, end: End) -> Json:
+def _flooded_lately(view: LiveView, query: Paged, end: End, flag: Flag) -> Json:
     recent = view.traffic()[0]
-    places, messages, advertising = recent.tally(end)
+    places, messages, advertising = recent.tally(end, flag)
     ranked = largest(advertising, RANKED)
     ranked = ranked[advertising[ranked] > 0]
     items = [

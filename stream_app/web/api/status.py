@@ -1,5 +1,7 @@
 """Endpoints about the stream as a whole."""
 
+import time
+
 from pydantic import field_validator
 
 from engine.arrays import Floats
@@ -8,6 +10,10 @@ from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.web.api.query import Json, Query
 from stream_app.web.live import LiveView
 from stream_app.web.mix import STEPS, TALLIES
+
+_LIVE_WITHIN_SECONDS = 3600
+_LIVE_STEPS = [step for step in STEPS if step <= 900]
+"""Of a live stream, the last day says more than its whole history."""
 
 
 class MixQuery(Query):
@@ -36,7 +42,9 @@ def status(view: LiveView, query: Query) -> Json:
 
 
 def mix(view: LiveView, query: MixQuery) -> Json:
-    step, bars = view.traffic()[1].chart(query.step)
+    counted = view.traffic()[1]
+    live = abs(time.time() - (counted.now or 0)) < _LIVE_WITHIN_SECONDS
+    step, bars = counted.chart([query.step] if query.step else _LIVE_STEPS if live else STEPS)
     classes = view.settings.belief.frames.messages
     rows = zip(bars.starts.tolist(), bars.counts, strict=True)
     return {

@@ -2,7 +2,7 @@
 
 const TIMEOUT_MS = 10_000;
 
-/** The service answered, but not with what was asked for. */
+/** The service did not give what was asked for. No answer at all counts as 503. */
 export class Refusal extends Error {
   constructor(status, reason) {
     super(reason);
@@ -16,13 +16,16 @@ export function queryString(parameters) {
 }
 
 export async function get(endpoint, parameters = {}) {
-  const response = await fetch(`api/${endpoint}${queryString(parameters)}`, {
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  });
-  if (response.ok) return response.json();
-  const explained = response.headers.get("Content-Type")?.includes("json");
-  const reason = explained ? (await response.json()).error : `HTTP ${response.status}`;
-  throw new Refusal(response.status, reason);
+  const url = `api/${endpoint}${queryString(parameters)}`;
+  let response, answer;
+  try {
+    response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    answer = await response.json();
+  } catch (error) {
+    throw new Refusal(503, error.message);
+  }
+  if (!response.ok) throw new Refusal(response.status, answer.error);
+  return answer;
 }
 
 /** Like `get`, but null for something that doesn't exist. */

@@ -27,6 +27,7 @@ export function useClasses({ classes, advertising }) {
 
 /** Advertising first, so that it lies together in every bar. */
 export const classOrder = () => [...colours.keys()];
+export const meaningOf = (name) => MEANINGS.get(name);
 export const colourOf = (name) => colours.get(name) ?? NO_CLASS;
 export const swatch = (colour) => h("i.swatch", { style: `background: ${colour}` });
 
@@ -35,22 +36,42 @@ export function chip(decision) {
   if (!decision) return h("span.chip.muted", {}, swatch(NO_CLASS), "undecided");
   const names = decision.split("|");
   const title = names.map((name) => MEANINGS.get(name) ?? name).join(" or ");
-  return h("span.chip", { title }, names.map((name) => swatch(colourOf(name))), decision);
+  return h(
+    "span.chip",
+    { title },
+    names.map((name) => swatch(colourOf(name))),
+    decision,
+  );
 }
 
 export function betpBar(betp, { labelled = false } = {}) {
   if (!betp) return h("span.muted", {}, "no messages");
-  const label = classOrder().map((name) => `${name} ${percent(betp[name])}`).join(", ");
+  const label = classOrder()
+    .map((name) => `${name} ${percent(betp[name])}`)
+    .join(", ");
   const parts = classOrder().map((name) =>
     h("i", { style: `flex: ${betp[name]} 0 0; background: ${colourOf(name)}` }),
   );
   const bar = h("span.betp", { role: "img", "aria-label": label, title: label }, parts);
-  return labelled ? h("div.labelled", {}, bar, legend((name) => percent(betp[name]))) : bar;
+  return labelled
+    ? h(
+        "div.labelled",
+        {},
+        bar,
+        legend((name) => percent(betp[name])),
+      )
+    : bar;
 }
 
 export function legend(figureOf = () => null, ...more) {
   const items = classOrder().map((name) =>
-    h("li", { title: MEANINGS.get(name) }, swatch(colourOf(name)), name, h("b", {}, figureOf(name))),
+    h(
+      "li",
+      { title: MEANINGS.get(name) },
+      swatch(colourOf(name)),
+      name,
+      h("b", {}, figureOf(name)),
+    ),
   );
   return h("ul.legend", {}, items, more);
 }

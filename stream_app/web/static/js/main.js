@@ -77,11 +77,16 @@ async function refresh() {
     if (flow > 0) report("live", `Live · ${count(Math.ceil(flow))}/s`);
     else report("idle", "Connected");
   } catch (error) {
-    if (error.status === 401) location.reload();
-    else if (error instanceof Refusal && error.status < 500) {
+    if (!(error instanceof Refusal)) reportError(error);
+    else if (error.status === 401) location.reload();
+    else if (error.status < 500) {
       report("idle", "Connected", `The service refused this view: ${error.message}`);
     } else {
-      report("lost", "Reconnecting", "The service is not answering. What you see may be out of date.");
+      report(
+        "lost",
+        "Reconnecting",
+        "The service is not answering. What you see may be out of date.",
+      );
     }
   }
 }

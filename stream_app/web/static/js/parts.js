@@ -9,7 +9,12 @@ export function card(title, kind = "") {
   const heading = h("h2", {}, title);
   const tools = h("div.tools");
   const body = h("div.body");
-  const element = h(`section.card${kind}`, { "aria-label": title }, h("header", {}, heading, tools), body);
+  const element = h(
+    `section.card${kind}`,
+    { "aria-label": title },
+    h("header", {}, heading, tools),
+    body,
+  );
   return {
     element,
     body,
@@ -41,8 +46,15 @@ export function table(columns, items) {
 export function pager({ total, next, items }, offset, limit) {
   const first = Number(offset ?? 0);
   if (!first && next === null) return null;
-  return h("div.pager", {},
-    h("span", {}, `${count(first + 1)} to ${count(first + items.length)}`, total && ` of ${count(total)}`),
+  return h(
+    "div.pager",
+    {},
+    h(
+      "span",
+      {},
+      `${count(first + 1)} to ${count(first + items.length)}`,
+      total && ` of ${count(total)}`,
+    ),
     step("Previous", first > 0 && amended({ offset: first > limit ? first - limit : null })),
     step("Next", next !== null && amended({ offset: next })),
   );
@@ -55,10 +67,14 @@ export function step(label, target) {
 /** Links that set one parameter. `options` maps its values to labels, the default first. */
 export function choice(label, name, options, chosen, reset = {}) {
   const links = Object.entries(options).map(([value, text], position) =>
-    h("a", {
-      href: amended({ offset: null, ...reset, [name]: position ? value : null }),
-      "aria-current": (chosen ? value === chosen : position === 0) && "true",
-    }, text),
+    h(
+      "a",
+      {
+        href: amended({ offset: null, ...reset, [name]: position ? value : null }),
+        "aria-current": (chosen ? value === chosen : position === 0) && "true",
+      },
+      text,
+    ),
   );
   return h("div.choice", { role: "group", "aria-label": label }, links);
 }
@@ -70,7 +86,11 @@ export function methodChoice(method) {
 
 export function facts(entries) {
   const pairs = entries.filter(Boolean);
-  return h("dl.facts", {}, pairs.map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))));
+  return h(
+    "dl.facts",
+    {},
+    pairs.map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))),
+  );
 }
 
 export function meter(share, kind = "", text = percent(share)) {

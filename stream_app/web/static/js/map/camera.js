@@ -15,11 +15,17 @@ export class Camera {
   #widest = 0;
 
   toScreen(x, y) {
-    return [this.width / 2 + (x - this.x) * this.scale, this.height / 2 + (y - this.y) * this.scale];
+    return [
+      this.width / 2 + (x - this.x) * this.scale,
+      this.height / 2 + (y - this.y) * this.scale,
+    ];
   }
 
   toMap(left, top) {
-    return [this.x + (left - this.width / 2) / this.scale, this.y + (top - this.height / 2) / this.scale];
+    return [
+      this.x + (left - this.width / 2) / this.scale,
+      this.y + (top - this.height / 2) / this.scale,
+    ];
   }
 
   sees(x, y, radius = 0) {
@@ -44,7 +50,12 @@ export class Camera {
     this.#widest = fitting / 2;
     const suits = this.sees(left, top) && this.sees(right, bottom) && this.scale > 0.7 * fitting;
     if (forced || !(this.steered || suits)) {
-      Object.assign(this, { x: (left + right) / 2, y: (top + bottom) / 2, scale: fitting, steered: false });
+      Object.assign(this, {
+        x: (left + right) / 2,
+        y: (top + bottom) / 2,
+        scale: fitting,
+        steered: false,
+      });
     }
   }
 

@@ -11,10 +11,15 @@ export function circlesOf(map, classes, byAdvertising) {
     const [size, messages, advertising] = [map.size[row], map.messages[row], map.advertising[row]];
     const slices = columns.map(([colour, column]) => ({ colour, share: map.betp[row][column] }));
     const commonest = slices.reduce((best, slice) => (slice.share > best.share ? slice : best));
-    const heat = HEAT[Math.min(Math.floor((HEAT.length * advertising) / messages), HEAT.length - 1)];
+    const heat =
+      HEAT[Math.min(Math.floor((HEAT.length * advertising) / messages), HEAT.length - 1)];
     const colour = !messages ? NO_CLASS : byAdvertising ? heat : commonest.colour;
     return {
-      id, size, messages, advertising, colour,
+      id,
+      size,
+      messages,
+      advertising,
+      colour,
       x: map.x[row],
       y: map.y[row],
       radius: Math.sqrt(size),
@@ -39,7 +44,11 @@ function cheapest(circles, costOf, limit = Infinity) {
 
 /** The circle under a point, or within `slack` of it. */
 export function circleAt(circles, x, y, slack) {
-  return cheapest(circles, (circle) => Math.hypot(circle.x - x, circle.y - y) - circle.radius, slack);
+  return cheapest(
+    circles,
+    (circle) => Math.hypot(circle.x - x, circle.y - y) - circle.radius,
+    slack,
+  );
 }
 
 /** The next circle in a direction, straight ahead rather than to the side. */

@@ -10,7 +10,8 @@ import { paint } from "./paint.js";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ZOOM_STEP = 1.5;
 const CLICK_PIXELS = 4;
-const HELP = "Map of communities. Arrow keys move between them, Enter opens one, plus and minus zoom.";
+const HELP =
+  "Map of communities. Arrow keys move between them, Enter opens one, plus and minus zoom.";
 
 export class Stage {
   #camera = new Camera();
@@ -25,11 +26,15 @@ export class Stage {
   #painting = false;
 
   constructor() {
-    const button = (text, label, onclick) => h("button", { "aria-label": label, title: label, onclick }, text);
-    const buttons = h("div.zoom", {},
+    const button = (text, label, onclick) =>
+      h("button", { "aria-label": label, title: label, onclick }, text);
+    const buttons = h(
+      "div.zoom",
+      {},
       button("+", "Zoom in", () => this.#zoom(ZOOM_STEP)),
       button("−", "Zoom out", () => this.#zoom(1 / ZOOM_STEP)),
-      button("Fit", "Fit the whole map", () => this.#fit()));
+      button("Fit", "Fit the whole map", () => this.#fit()),
+    );
     this.element = h("div.stage", {}, this.#canvas, this.#caption, buttons);
     new ResizeObserver(([{ contentRect }]) => this.#resize(contentRect)).observe(this.element);
     this.#listen();
@@ -52,13 +57,16 @@ export class Stage {
   }
 
   #listen() {
-    const on = (type, listener) => this.#canvas.addEventListener(type, listener, { passive: false });
+    const on = (type, listener) =>
+      this.#canvas.addEventListener(type, listener, { passive: false });
     on("pointerdown", (event) => {
       this.#canvas.setPointerCapture(event.pointerId);
       this.#grip = this.#camera.toMap(event.offsetX, event.offsetY);
       this.#travelled = 0;
     });
-    on("pointermove", (event) => (this.#grip ? this.#drag(event) : this.#point(this.#under(event))));
+    on("pointermove", (event) =>
+      this.#grip ? this.#drag(event) : this.#point(this.#under(event)),
+    );
     on("click", (event) => {
       const circle = this.#under(event);
       if (circle && this.#travelled < CLICK_PIXELS) this.#open(circle);
@@ -87,7 +95,9 @@ export class Stage {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (key in ARROWS) {
       const from = this.#pointed ?? this.#chosen;
-      const next = from ? (circleBeyond(this.#circles, from, ARROWS[key]) ?? from) : this.#circles[0];
+      const next = from
+        ? (circleBeyond(this.#circles, from, ARROWS[key]) ?? from)
+        : this.#circles[0];
       if (next) this.#reveal(next);
       this.#point(next);
     } else if (key === "Enter" && this.#pointed) this.#open(this.#pointed);
@@ -115,11 +125,14 @@ export class Stage {
     if (circle === this.#pointed) return;
     this.#pointed = circle;
     this.#canvas.classList.toggle("pointing", Boolean(circle));
-    patch(this.#caption, circle && [
-      h("b", {}, circle.id),
-      ` ${plural(circle.size, "member")} · ${plural(circle.messages, "message")}`,
-      ` · ${percent(circle.advertising, circle.messages)} advertising`,
-    ]);
+    patch(
+      this.#caption,
+      circle && [
+        h("b", {}, circle.id),
+        ` ${plural(circle.size, "member")} · ${plural(circle.messages, "message")}`,
+        ` · ${percent(circle.advertising, circle.messages)} advertising`,
+      ],
+    );
     this.#repaint();
   }
 
@@ -139,7 +152,10 @@ export class Stage {
 
   #resize({ width, height }) {
     Object.assign(this.#camera, { width, height });
-    Object.assign(this.#canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    Object.assign(this.#canvas, {
+      width: width * devicePixelRatio,
+      height: height * devicePixelRatio,
+    });
     this.#camera.frame(this.#circles, !this.#camera.steered);
     this.#repaint();
   }
@@ -149,7 +165,12 @@ export class Stage {
     this.#painting = true;
     requestAnimationFrame(() => {
       this.#painting = false;
-      paint(this.#canvas, this.#camera, this.#circles, [this.#chosen, this.#pointed].filter(Boolean));
+      paint(
+        this.#canvas,
+        this.#camera,
+        this.#circles,
+        [this.#chosen, this.#pointed].filter(Boolean),
+      );
     });
   }
 }

@@ -8,7 +8,7 @@ import { card, choice, communityLink, more, table } from "../parts.js";
 import { href } from "../route.js";
 
 const LIMIT = 25;
-const SCOPES = { window: "Whole window", recent: "Latest" };
+const SCOPES = { window: "Window", recent: "Latest decisions" };
 
 function communitiesPanel() {
   const { element, tools, show } = card("Flooded communities", ".flush.grow");
@@ -16,7 +16,11 @@ function communitiesPanel() {
   async function refresh(_, status) {
     const page = await ofSnapshot(status, "communities", { sort: "advertising", limit: LIMIT });
     const items = page.items
-      .map((item) => ({ ...item, advertising: item.messages.advertising, messages: item.messages.count }))
+      .map((item) => ({
+        ...item,
+        advertising: item.messages.advertising,
+        messages: item.messages.count,
+      }))
       .filter((item) => item.advertising);
     const columns = [
       { title: "Id", cell: (item) => communityLink(item.community) },
@@ -39,10 +43,23 @@ export function advertisingPage() {
     toolsOf: ({ scope }) => choice("Counted over", "scope", SCOPES, scope),
   });
   const senders = floodedPanel({
-    title: "Latest senders",
+    title: "Advertisers",
+    note: "Among the latest decisions.",
     limit: LIMIT,
     scopeOf: () => "senders",
     toolsOf: () => more("Messages", href("decisions", { only: "advertising" })),
   });
-  return group("columns.even.screen", receivers, communitiesPanel(), senders);
+  const suspects = floodedPanel({
+    title: "Possibly hijacked",
+    note: "Their content was advertising, but a trusted sender and link overruled it.",
+    limit: LIMIT,
+    scopeOf: () => "suspects",
+    toolsOf: () => more("Messages", href("decisions", { only: "suspect" })),
+  });
+  return group(
+    "columns.even.screen",
+    receivers,
+    communitiesPanel(),
+    group("stack", senders, suspects),
+  );
 }

@@ -17,7 +17,11 @@ const COLUMNS = [
   { title: "Members", kind: "end", cell: (item) => count(item.size) },
   { title: "Best connected", kind: "name", cell: (item) => nodeLink(item.top_members[0]) },
   { title: "Messages received", kind: "bar", cell: (item) => betpBar(item.messages.betp) },
-  { title: "Adverts", kind: "end", cell: ({ messages }) => percent(messages.advertising, messages.count) },
+  {
+    title: "Adverts",
+    kind: "end",
+    cell: ({ messages }) => percent(messages.advertising, messages.count),
+  },
 ];
 
 function sidePanel() {
@@ -30,10 +34,16 @@ function sidePanel() {
     const method = methodOf(parameters);
     if (id) {
       show(await communityDetail(parameters, status));
-      tools(h("a.button", { href: amended({ id: null, offset: null, method }) }, "All communities"));
+      tools(
+        h("a.button", { href: amended({ id: null, offset: null, method }) }, "All communities"),
+      );
     } else {
       const page = await ofSnapshot(status, "communities", { method, sort, offset, limit: LIMIT });
-      show(page.total ? [table(COLUMNS, page.items), pager(page, offset, LIMIT)] : empty("Nothing to list yet"));
+      show(
+        page.total
+          ? [table(COLUMNS, page.items), pager(page, offset, LIMIT)]
+          : empty("Nothing to list yet"),
+      );
       tools(choice("Order", "sort", SORTS, sort));
     }
     patch(heading, id ? `Community ${id}` : "Communities");

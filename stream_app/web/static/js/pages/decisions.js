@@ -10,6 +10,7 @@ const FILTERS = ["class", "node", "sender", "receiver", "conflict", "only", "bef
 const ONLY = {
   "": "All messages",
   overruled: "Overruled by sender and link",
+  suspect: "Advertising that was overruled",
   advertising: "Advertising",
   undecided: "Undecided",
   late: "Late",
@@ -20,7 +21,9 @@ function filtersPanel() {
   const text = (name) => h("input", { name, placeholder: "exact id", autocomplete: "off" });
   const classes = h("select", { name: "class" });
   const least = h("output");
-  const form = h("form.card.filters", {
+  const form = h(
+    "form.card.filters",
+    {
       "aria-label": "Filters",
       oninput: ({ target }) => amend({ [target.name]: target.value, before: null }),
       onsubmit: (event) => event.preventDefault(),
@@ -30,9 +33,12 @@ function filtersPanel() {
     h("label", {}, "Node, at either end", text("node")),
     h("label", {}, "Sender", text("sender")),
     h("label", {}, "Receiver", text("receiver")),
-    h("label", {},
+    h(
+      "label",
+      {},
       h("span", {}, "Conflict of at least ", least),
-      h("input", { name: "conflict", type: "range", min: 0, max: 1, step: 0.05, value: 0 })),
+      h("input", { name: "conflict", type: "range", min: 0, max: 1, step: 0.05, value: 0 }),
+    ),
     h("a.button", { href: href("decisions") }, "Clear"),
   );
 
@@ -51,6 +57,12 @@ function filtersPanel() {
 }
 
 export function decisionsPage() {
-  const filterOf = (parameters) => Object.fromEntries(FILTERS.map((name) => [name, parameters[name]]));
-  return group("stack", mixPanel(), filtersPanel(), feedPanel({ title: "Live decisions", limit: 50, filterOf }));
+  const filterOf = (parameters) =>
+    Object.fromEntries(FILTERS.map((name) => [name, parameters[name]]));
+  return group(
+    "stack",
+    mixPanel(),
+    filtersPanel(),
+    feedPanel({ title: "Live decisions", limit: 50, filterOf }),
+  );
 }

@@ -5,7 +5,17 @@ import { betpBar, chip } from "../classes.js";
 import { h, patch } from "../dom.js";
 import { count, figure, percent } from "../format.js";
 import { feedPanel, subjectOf, whyLink } from "../panels/feed.js";
-import { communityLink, empty, facts, meter, more, nodeLink, section, stamp, table } from "../parts.js";
+import {
+  communityLink,
+  empty,
+  facts,
+  meter,
+  more,
+  nodeLink,
+  section,
+  stamp,
+  table,
+} from "../parts.js";
 import { href } from "../route.js";
 
 const note = (text) => h("p.muted", {}, text);
@@ -20,9 +30,11 @@ function identity({ type, attributes }) {
     { title: "Type", cell: ([name]) => name },
     { title: "BetP", kind: "wide", cell: ([, share]) => meter(share) },
   ];
-  return section("Type and attributes",
+  return section(
+    "Type and attributes",
     type ? table(columns, types) : note("Its type is unknown."),
-    given.length ? facts(given) : note("It has no attributes."));
+    given.length ? facts(given) : note("It has no attributes."),
+  );
 }
 
 function memberships({ sugeno, preference, ties, closest }) {
@@ -36,21 +48,29 @@ function memberships({ sugeno, preference, ties, closest }) {
     { title: "Degree", kind: "wide", cell: (item) => meter(item.degree) },
   ];
   const tie = ({ node, weight }) => h("span.tag", {}, nodeLink(node), ` ${figure(weight)}`);
-  return section("Communities",
+  return section(
+    "Communities",
     all.length ? table(columns, all) : note("It is in no community."),
-    ties > 0 && [h("h3", {}, `The strongest of its ${count(ties)} ties`), h("p", {}, closest.map(tie))]);
+    ties > 0 && [
+      h("h3", {}, `The strongest of its ${count(ties)} ties`),
+      h("p", {}, closest.map(tie)),
+    ],
+  );
 }
 
 function inbox({ received }) {
-  if (!received?.messages) return section("Received in the window", note("No messages, as of the last snapshot."));
-  return section("Received in the window",
+  if (!received?.messages)
+    return section("Received in the window", note("No messages, as of the last snapshot."));
+  return section(
+    "Received in the window",
     facts([
       ["Messages", count(received.messages)],
       ["Advertising", count(received.advertising)],
       ["Share", percent(received.advertising, received.messages)],
     ]),
     h("h3", {}, "Mean BetP"),
-    betpBar(received.betp, { labelled: true }));
+    betpBar(received.betp, { labelled: true }),
+  );
 }
 
 function fusions({ subjects, fused }, now) {
@@ -62,10 +82,17 @@ function fusions({ subjects, fused }, now) {
     { title: "Messages", kind: "end", cell: (item) => count(item.fused.messages) },
     { title: "Decision", cell: (item) => chip(item.fused.decision) },
     { title: "BetP", kind: "bar", cell: (item) => betpBar(item.fused.betp) },
-    { title: "Conflict", kind: "bar", cell: ({ fused }) => meter(fused.conflict, "", fused.conflict.toFixed(2)) },
+    {
+      title: "Conflict",
+      kind: "bar",
+      cell: ({ fused }) => meter(fused.conflict, "", fused.conflict.toFixed(2)),
+    },
     { title: "Last message", kind: "end", cell: (item) => item.key && whyLink(item) },
   ];
-  return section("Fused decisions", items.length ? table(columns, items) : note("It has received no messages."));
+  return section(
+    "Fused decisions",
+    items.length ? table(columns, items) : note("It has received no messages."),
+  );
 }
 
 export function nodePage() {
@@ -83,11 +110,19 @@ export function nodePage() {
     feed.element.hidden = !node;
     if (about.querySelector("tbody:hover") && about.dataset.node === id) return;
     about.dataset.node = id;
-    patch(about,
+    patch(
+      about,
       h("div.heading", {}, h("small", {}, "Node"), h("h1", {}, h("bdi", {}, id))),
       node
-        ? [h("div.columns.even", {}, identity(node), memberships(node), inbox(node)), fusions(node, status.time)]
-        : empty("No node has this id", h("a", { href: href("search", { q: id }) }, "Search for similar ids")));
+        ? [
+            h("div.columns.even", {}, identity(node), memberships(node), inbox(node)),
+            fusions(node, status.time),
+          ]
+        : empty(
+            "No node has this id",
+            h("a", { href: href("search", { q: id }) }, "Search for similar ids"),
+          ),
+    );
   }
 
   return { element: h("div.stack.narrow", {}, about, feed.element), refresh };

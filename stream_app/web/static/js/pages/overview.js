@@ -23,10 +23,14 @@ export function overviewPage() {
     scopeOf: () => "window",
     toolsOf: () => more("All", href("advertising")),
   });
-  return group("stack.screen",
+  return group(
+    "stack.screen",
     figuresPanel(),
-    group("columns.overview",
+    group(
+      "columns.overview",
       mapPanel(),
       group("stack", mixPanel(), feed),
-      group("stack", flooded, changesPanel(15))));
+      group("stack", flooded, changesPanel(15)),
+    ),
+  );
 }

@@ -36,9 +36,18 @@ export function searchPage() {
       ...[...new Set(node ? [q, ...page.items] : page.items)].map(nodeLink),
     ];
     tools(h("bdi.muted", {}, q ?? "All nodes"));
-    show(found.length
-      ? [h("ul.found", {}, found.map((link) => h("li", {}, link))), pager(page, offset, LIMIT)]
-      : empty("Nothing found", "No id in the last snapshot contains this."));
+    show(
+      found.length
+        ? [
+            h(
+              "ul.found",
+              {},
+              found.map((link) => h("li", {}, link)),
+            ),
+            pager(page, offset, LIMIT),
+          ]
+        : empty("Nothing found", "No id in the last snapshot contains this."),
+    );
   }
 
   return { element: h("div.stack.narrow", {}, element), refresh };

@@ -28,11 +28,18 @@ function lanes(snapshots, now, chosen) {
   };
   const lane = ([event, label]) => [
     h("span", {}, sign(event), label),
-    h("div.lane", {}, snapshots.filter(({ events }) => events[event]).map((tally) => dot(event, tally))),
+    h(
+      "div.lane",
+      {},
+      snapshots.filter(({ events }) => events[event]).map((tally) => dot(event, tally)),
+    ),
   ];
-  return h("div.lanes", {},
+  return h(
+    "div.lanes",
+    {},
     Object.entries(EVENTS).map(lane),
-    h("div.axis", {}, h("span", {}, moment(first.time)), h("span", {}, moment(now.time))));
+    h("div.axis", {}, h("span", {}, moment(first.time)), h("span", {}, moment(now.time))),
+  );
 }
 
 export function timelinePage() {
@@ -42,17 +49,30 @@ export function timelinePage() {
   async function refresh(parameters, status) {
     const { event, snapshot, offset } = parameters;
     const method = methodOf(parameters);
-    const page = await ofSnapshot(status, "timeline", { method, event, snapshot, offset, limit: LIMIT });
+    const page = await ofSnapshot(status, "timeline", {
+      method,
+      event,
+      snapshot,
+      offset,
+      limit: LIMIT,
+    });
     const any = page.snapshots.length > 0 && status.snapshot;
     chart.tools(methodChoice(method));
     chart.show(any ? lanes(page.snapshots, status.snapshot, snapshot) : noChanges(status));
     list.tools(
       choice("Event", "event", { all: "All", ...EVENTS }, event),
-      snapshot && h("a.button", { href: amended({ snapshot: null, offset: null }) }, `Snapshot ${snapshot} ×`),
+      snapshot &&
+        h(
+          "a.button",
+          { href: amended({ snapshot: null, offset: null }) },
+          `Snapshot ${snapshot} ×`,
+        ),
     );
-    list.show(page.total
-      ? [changeList(page.items, status.snapshot?.time), pager(page, offset, LIMIT)]
-      : empty("No such events"));
+    list.show(
+      page.total
+        ? [changeList(page.items, status.snapshot?.time), pager(page, offset, LIMIT)]
+        : empty("No such events"),
+    );
   }
 
   return { element: h("div.stack.narrow", {}, chart.element, list.element), refresh };

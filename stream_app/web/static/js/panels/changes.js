@@ -2,7 +2,7 @@
 
 import { ofSnapshot } from "../api.js";
 import { h } from "../dom.js";
-import { count } from "../format.js";
+import { plural } from "../format.js";
 import { card, communityLink, empty, more, stamp } from "../parts.js";
 import { href, methodOf } from "../route.js";
 
@@ -21,17 +21,20 @@ function sentence({ community, event, related }) {
   const isChild = related.length > 0 && Number(related[0].slice(1)) < Number(community.slice(1));
   if (event === "born") return "was born";
   if (event === "merged") return ["absorbed ", others];
-  if (event === "split") return [isChild ? "broke off from " : "split, shedding ", others];
+  if (event === "split") return [isChild ? "broke off from " : "split off ", others];
   return related.length ? ["went into ", others] : "died";
 }
 
 export function changeList(events, now) {
   const line = (one) =>
-    h("li", {},
+    h(
+      "li",
+      {},
       sign(one.event),
       h("span", {}, communityLink(one.community), " ", sentence(one)),
-      h("small", { title: "Members" }, one.size > 0 && count(one.size)),
-      stamp(one.time, now));
+      h("small", {}, one.size > 0 && plural(one.size, "member")),
+      stamp(one.time, now),
+    );
   return h("ol.changes", {}, events.map(line));
 }
 
@@ -48,7 +51,7 @@ export function changesPanel(limit) {
     const method = methodOf(parameters);
     const { items } = await ofSnapshot(status, "timeline", { method, limit });
     tools(more("Timeline", href("timeline", { method })));
-    show(items.length ? changeList(items, status.snapshot.time) : noChanges(status));
+    show(items.length ? changeList(items, status.snapshot?.time) : noChanges(status));
   }
 
   return { element, refresh };

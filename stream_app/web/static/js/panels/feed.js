@@ -18,7 +18,8 @@ export function subjectOf({ subject }) {
 function columns(now, brief) {
   const decision = (item) => [
     chip(item.decision),
-    item.overruled && h("span.flag", { title: `The content alone says ${item.content}` }, "overruled"),
+    item.overruled &&
+      h("span.flag", { title: `The content alone says ${item.content}` }, "overruled"),
     item.late && h("span.flag", {}, "late"),
   ];
   const conflict = (item) => meter(item.conflict, "", item.conflict.toFixed(2));
@@ -53,7 +54,8 @@ export function feedPanel({ title, limit, brief = false, filterOf = () => ({}), 
     const filter = filterOf(parameters);
     const page = await get("decisions", { ...filter, limit });
     // Rows that move can't be read or clicked, so the list waits while it is pointed at.
-    const held = asked === JSON.stringify(filter) && body.querySelector("tbody:hover, :focus-visible");
+    const held =
+      asked === JSON.stringify(filter) && body.querySelector("tbody:hover, :focus-visible");
     asked = JSON.stringify(filter);
     tools(
       h("span.flag", { hidden: !held }, "paused"),
@@ -61,7 +63,10 @@ export function feedPanel({ title, limit, brief = false, filterOf = () => ({}), 
     );
     if (held) return;
     if (page.items.length) show(table(columns(status.time, brief), page.items));
-    else if (status.recent) show(empty("No recent decision matches", `The latest ${count(status.recent)} were searched.`));
+    else if (status.recent)
+      show(
+        empty("No recent decision matches", `The latest ${count(status.recent)} were searched.`),
+      );
     else show(empty("Waiting for the first message", "Decisions appear here as they are made."));
   }
 

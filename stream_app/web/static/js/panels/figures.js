@@ -5,7 +5,13 @@ import { compact, count, moment, percent } from "../format.js";
 import { href } from "../route.js";
 
 function tile(target, label, value, note) {
-  return h("a.tile", { href: target }, h("span", {}, label), h("b", {}, value), h("small", {}, note));
+  return h(
+    "a.tile",
+    { href: target },
+    h("span", {}, label),
+    h("b", {}, value),
+    h("small", {}, note),
+  );
 }
 
 export function figuresPanel() {
@@ -13,20 +19,42 @@ export function figuresPanel() {
 
   function refresh(_, { totals, time, advertising, snapshot }) {
     const waiting = "no snapshot yet";
-    patch(element,
-      tile(href("decisions"), "Messages decided", compact(totals.messages),
-        time === null ? "none yet" : `up to ${moment(time)}`),
-      tile(href("advertising"), "Advertising",
+    patch(
+      element,
+      tile(
+        href("decisions"),
+        "Messages decided",
+        compact(totals.messages),
+        time === null ? "none yet" : `up to ${moment(time)}`,
+      ),
+      tile(
+        href("advertising"),
+        "Advertising",
         advertising.length ? percent(totals.advertising, totals.messages) : "–",
         advertising.length
           ? `${count(totals.advertising)} decided ${advertising.join(" or ")}`
-          : "no class counts as advertising"),
-      tile(href("decisions", { only: "overruled" }), "Overruled", compact(totals.overruled),
-        "sender and link outweighed the content"),
-      tile(href("communities"), "Communities", snapshot ? count(snapshot.sugeno.communities) : "–",
-        snapshot ? `and ${count(snapshot.preference.communities)} overlapping, by preference` : waiting),
-      tile(href("search"), "Nodes", snapshot ? compact(snapshot.nodes) : "–",
-        snapshot ? `${compact(snapshot.ties)} ties in snapshot ${snapshot.number}` : waiting),
+          : "no class counts as advertising",
+      ),
+      tile(
+        href("decisions", { only: "overruled" }),
+        "Overruled",
+        compact(totals.overruled),
+        "sender and link outweighed the content",
+      ),
+      tile(
+        href("communities"),
+        "Communities",
+        snapshot ? count(snapshot.sugeno.communities) : "–",
+        snapshot
+          ? `and ${count(snapshot.preference.communities)} overlapping, by preference`
+          : waiting,
+      ),
+      tile(
+        href("search"),
+        "Nodes",
+        snapshot ? compact(snapshot.nodes) : "–",
+        snapshot ? `${compact(snapshot.ties)} ties in snapshot ${snapshot.number}` : waiting,
+      ),
     );
   }
 

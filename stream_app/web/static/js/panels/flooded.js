@@ -7,8 +7,13 @@ import { card, communityLink, empty, meter, nodeLink, pager, table } from "../pa
 
 export function noAdvertising({ advertising }) {
   return advertising.length
-    ? empty("No advertising", `No message was decided ${advertising.join(" or ")}.`)
-    : empty("No class counts as advertising", "Name them in the setting ", h("code", {}, "web.advertising"), ".");
+    ? empty("No advertising", `Messages of class ${advertising.join(" or ")} are counted here.`)
+    : empty(
+        "No class counts as advertising",
+        "Name them in the setting ",
+        h("code", {}, "web.advertising"),
+        ".",
+      );
 }
 
 /** Columns for items that have `advertising` and `messages`. */
@@ -16,13 +21,15 @@ export function advertisingColumns(items) {
   const most = Math.max(1, ...items.map((item) => item.advertising));
   const amount = (item) => meter(item.advertising / most, ".warm", count(item.advertising));
   return [
-    { title: "Adverts", kind: "bar", cell: amount },
+    { title: "Adverts", kind: "amount", cell: amount },
     { title: "Share", kind: "end", cell: (item) => percent(item.advertising, item.messages) },
   ];
 }
 
+const ENDS = { window: "Receiver", recent: "Receiver", senders: "Sender", suspects: "Sender" };
+
 /** `scopeOf` gives the API's scope, and `toolsOf` the card's tools, from the page's parameters. */
-export function floodedPanel({ title, limit, paged = false, scopeOf, toolsOf }) {
+export function floodedPanel({ title, limit, paged = false, scopeOf, toolsOf, note }) {
   const { element, tools, show } = card(title, ".flush.grow");
 
   async function refresh(parameters, status) {
@@ -32,13 +39,19 @@ export function floodedPanel({ title, limit, paged = false, scopeOf, toolsOf }) 
     const known = scope === "window" && !status.snapshot ? "recent" : scope;
     const page = await get("flooded", { scope: known, offset, limit });
     const columns = [
-      { title: scope === "senders" ? "Sender" : "Receiver", kind: "name", cell: (item) => nodeLink(item.node) },
-      known === "window" && { title: "In", cell: (item) => item.sugeno && communityLink(item.sugeno) },
+      { title: ENDS[scope], kind: "name", cell: (item) => nodeLink(item.node) },
+      known === "window" && {
+        title: "In",
+        cell: (item) => item.sugeno && communityLink(item.sugeno),
+      },
       ...advertisingColumns(page.items),
     ];
     tools(toolsOf(parameters));
-    if (!page.total) show(noAdvertising(status));
-    else show(table(columns.filter(Boolean), page.items), paged && pager(page, offset, limit));
+    show(
+      note && h("p.note", {}, note),
+      page.total ? table(columns.filter(Boolean), page.items) : noAdvertising(status),
+      paged && pager(page, offset, limit),
+    );
   }
 
   return { element, refresh };

@@ -12,9 +12,11 @@ import { methodOf } from "../route.js";
 const COLOURINGS = { classes: "Classes", advertising: "Advertising" };
 
 function key(byAdvertising, circles) {
-  const silent = circles.some((circle) => !circle.messages) && h("li", {}, swatch(NO_CLASS), "no messages");
+  const silent =
+    circles.some((circle) => !circle.messages) && h("li", {}, swatch(NO_CLASS), "no messages");
   if (!byAdvertising) return legend(undefined, silent);
-  const band = (colour, step) => h("li", {}, swatch(colour), `to ${(100 * (step + 1)) / HEAT.length}%`);
+  const band = (colour, step) =>
+    h("li", {}, swatch(colour), `to ${(100 * (step + 1)) / HEAT.length}%`);
   return h("ul.legend", {}, HEAT.map(band), silent);
 }
 
@@ -23,16 +25,24 @@ function remark(map, { sugeno }) {
     return h("span.flag", {}, "This partition is no better than chance");
   }
   const cut = map.community.length < map.total;
-  return h("span.muted", {}, cut
-    ? `The largest ${count(map.community.length)} of ${count(map.total)}`
-    : "Area: members · colour: messages received");
+  return h(
+    "span.muted",
+    {},
+    cut
+      ? `The largest ${count(map.community.length)} of ${count(map.total)}`
+      : "Area: members · colour: messages received",
+  );
 }
 
 function nothingToMap(map) {
-  if (!map) return empty("Waiting for the first snapshot", "Communities appear once there are ties.");
-  return empty("No communities", map.method === "preference"
-    ? "No group is tied more closely than chance would have it."
-    : "No two nodes are tied yet.");
+  if (!map)
+    return empty("Waiting for the first snapshot", "Communities appear once there are ties.");
+  return empty(
+    "No communities",
+    map.method === "preference"
+      ? "No group is tied more closely than chance would have it."
+      : "No two nodes are tied yet.",
+  );
 }
 
 export function mapPanel() {
@@ -54,7 +64,10 @@ export function mapPanel() {
       const circles = map ? circlesOf(map, status.classes, byAdvertising) : [];
       stage.show(circles, map?.method !== drawn.map?.method);
       patch(notice, !circles.length && nothingToMap(map));
-      patch(footer, circles.length > 0 && [key(byAdvertising, circles), remark(map, status.snapshot)]);
+      patch(
+        footer,
+        circles.length > 0 && [key(byAdvertising, circles), remark(map, status.snapshot)],
+      );
       drawn = { map, byAdvertising };
     }
     stage.choose(parameters.id);

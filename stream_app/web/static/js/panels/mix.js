@@ -21,8 +21,13 @@ function column(bar, top) {
     ["undecided", NO_CLASS, bar.undecided],
   ].filter(([, , value]) => value > 0);
   const title = [moment(bar.time), ...parts.map(([name, , value]) => `${name}: ${count(value)}`)];
-  return h("div", { title: title.join("\n") }, parts.map(([, colour, value]) =>
-    h("i", { style: `height: ${(100 * value) / top}%; background: ${colour}` })));
+  return h(
+    "div",
+    { title: title.join("\n") },
+    parts.map(([, colour, value]) =>
+      h("i", { style: `height: ${(100 * value) / top}%; background: ${colour}` }),
+    ),
+  );
 }
 
 function chart({ bars, step }) {
@@ -36,28 +41,48 @@ function chart({ bars, step }) {
     return step < DAY ? `${date(time)} ${clock(time).slice(0, 5)}` : date(time);
   };
   return [
-    h("div.mix", { role: "img", "aria-label": `${count(total)} messages, ${duration(step)} a bar` },
+    h(
+      "div.mix",
+      { role: "img", "aria-label": `${count(total)} messages, ${duration(step)} a bar` },
       h("div.scale", {}, h("span", {}, compact(top)), h("span", {}, "0")),
-      h("div.bars", { style: `--slots: ${slots}` }, bars.map((bar) => column(bar, top))),
-      h("div.axis", {}, [0, 0.5, 1].map((share) => h("span", {}, label(share)))),
+      h(
+        "div.bars",
+        { style: `--slots: ${slots}` },
+        bars.map((bar) => column(bar, top)),
+      ),
+      h(
+        "div.axis",
+        {},
+        [0, 0.5, 1].map((share) => h("span", {}, label(share))),
+      ),
     ),
     legend(
-      (name) => percent(sum((bar) => bar.classes[name]), total),
-      undecided > 0 && h("li", {}, swatch(NO_CLASS), "undecided", h("b", {}, percent(undecided, total))),
+      (name) =>
+        percent(
+          sum((bar) => bar.classes[name]),
+          total,
+        ),
+      undecided > 0 &&
+        h("li", {}, swatch(NO_CLASS), "undecided", h("b", {}, percent(undecided, total))),
     ),
   ];
 }
 
 export function mixPanel() {
   const { element, toolbar, show } = card("Mix of classes", ".snug");
-  const steps = h("select", { "aria-label": "Time a bar", onchange: () => amend({ step: steps.value }) });
+  const steps = h("select", {
+    "aria-label": "Time a bar",
+    onchange: () => amend({ step: steps.value }),
+  });
   toolbar.append(steps);
 
   async function refresh({ step = "" }) {
     const mix = await get("mix", { step });
-    patch(steps,
+    patch(
+      steps,
       h("option", { value: "" }, step ? "Automatic" : `Automatic: ${duration(mix.step)} a bar`),
-      mix.steps.map((seconds) => h("option", { value: seconds }, `${duration(seconds)} a bar`)));
+      mix.steps.map((seconds) => h("option", { value: seconds }, `${duration(seconds)} a bar`)),
+    );
     if (steps.value !== step) steps.value = step;
     show(mix.bars.length ? chart(mix) : empty("Nothing to count yet"));
   }

@@ -1,0 +1,108 @@
+import time
+
+import pytest
+
+from stream_app.settings import Settings
+from stream_app.settings.web import WebSettings
+from stream_app.web.live import LiveView
+from stream_app.web.mix import BARS
+from stream_app.web.recent import BLOCK_ROWS
+from tests.support.dashboard import NOON, clique, letter, team
+
+YEAR = 365 * 86_400
+
+
+def bars(mix):
+    return {bar["time"] - NOON: bar["messages"] for bar in mix["bars"]}
+
+
+def test_old_decisions_are_forgotten_but_stay_counted(serve):
+    site = serve(web={"recent": 100})
+    for batch, rows in enumerate([3000, 3000, 3000, 3 * BLOCK_ROWS, 1, 5000]):
+        site.feed(*(letter("ann", f"{batch}-{row}") for row in range(rows)))
+        status = site.get("status")
+        assert 100 <= status["recent"] <= 100 + BLOCK_ROWS
+        assert site.get("decisions", limit=1)["items"][0]["receiver"] == f"{batch}-{rows - 1}"
+    assert status["totals"]["messages"] == 14_001 + 3 * BLOCK_ROWS
+    assert site.get("decisions", receiver="0-0")["total"] == 0
+
+
+def test_the_mix_counts_by_event_time_in_any_order_and_fills_gaps(serve):
+    site = serve()
+    site.feed(*(letter("ann", "bo", time=NOON + second) for second in (6, 0.5, 3)))
+    site.get("status")
+    site.feed(letter("ann", "bo", time=NOON + 0.9))
+    assert bars(site.get("mix")) == {0: 2, 1: 0, 2: 0, 3: 1, 4: 0, 5: 0, 6: 1}
+    assert bars(site.get("mix", step=5)) == {0: 3, 5: 1}
+
+
+def test_the_mix_widens_its_bars_to_show_all_and_keeps_few(serve):
+    site = serve()
+    for day in range(3):
+        times = range(NOON + day * 86_400, NOON + (day + 1) * 86_400, 60)
+        site.feed(*(letter("ann", "bo", time=second) for second in times))
+        site.get("status")
+    mix = site.get("mix")
+    assert (mix["step"], list(bars(mix).values())) == (3600, [60] * 72)
+    assert list(bars(site.get("mix", step=180)).values()) == [3] * BARS
+    assert max(len(level.starts) for level in site.view.traffic()[1].levels) <= 2 * BARS
+
+
+def test_the_mix_of_a_live_stream_shows_its_last_day_rather_than_all(serve):
+    site, now = serve(), int(time.time())
+    site.feed(*(letter("ann", "bo", time=second) for second in range(now - 9 * 86_400, now, 600)))
+    assert site.get("mix")["step"] == 900
+
+
+@pytest.mark.parametrize("wrong", [NOON + 20 * YEAR, NOON - 40 * YEAR])
+def test_one_wrong_date_does_not_move_the_mix(serve, wrong):
+    site = serve()
+    site.feed(*(letter("ann", "bo", time=NOON + second) for second in range(100)))
+    before = site.get("mix")
+    site.feed(letter("ann", "bo", time=wrong))
+    assert site.get("mix") == before
+    assert site.get("status")["time"] == NOON + 99
+
+
+def test_a_restart_keeps_counts_timeline_map_and_links_to_messages(serve):
+    site = serve()
+    for name in "cba":
+        site.feed(*clique(*team(name, 110 - ord(name))), letter(f"{name}0", f"{name}1", "IC"))
+        site.snapshot()
+    endpoints = "mix", "timeline", "map", "decisions", "flooded"
+    before, status = [site.get(endpoint) for endpoint in endpoints], site.get("status")
+    site.restart()
+    assert [site.get(endpoint) for endpoint in endpoints] == before
+    assert site.get("status")["totals"] == status["totals"]
+    assert site.get("status")["run"] != status["run"]
+
+
+def test_a_dump_of_the_longest_ids_fits_kafka(serve):
+    site = serve()
+    names = [f"{number:0512}" for number in range(3000)]
+    site.feed(*(letter(name, name, id=name, subject=name) for name in names))
+    assert max(map(len, site.view.dump())) < 950_000
+    site.restart()
+    page = site.get("decisions", limit=500, before=1500)
+    assert [item["id"] for item in page["items"]] == names[1499:999:-1]
+
+
+def test_history_stored_under_other_frames_is_left_out(serve, caplog):
+    site = serve()
+    site.feed(letter("ann", "bo", "PC"))
+    frames = {"messages": ["INC", "IC", "PNC", "PC"]}
+    view = LiveView(Settings.model_validate({"belief": {"frames": frames}}))
+    for piece in site.view.dump():
+        view.load(piece)
+    recent, mix = view.traffic()
+    assert (len(recent), mix.totals.sum()) == (0, 0)
+    assert "other frames" in caplog.text
+
+
+def test_advertising_is_the_named_classes_or_else_the_usual_ones():
+    assert WebSettings().advertising_mask(["PC", "PNC", "IC", "INC"]) == 0b0101
+    assert WebSettings().advertising_mask(["Ham", "Spam"]) == 0b10
+    assert WebSettings().advertising_mask(["work", "home"]) == 0
+    assert WebSettings(advertising=["ic"]).advertising_mask(["PC", "PNC", "IC"]) == 0b100
+    with pytest.raises(ValueError, match=r"web\.advertising: 'ads'"):
+        WebSettings(advertising=["ads"]).advertising_mask(["Ham", "Spam"])
