@@ -118,7 +118,7 @@ class PlantedNetwork:
         """A group of new nodes."""
         size, first, group = self.random.integers(30, 81), len(self.group), self._new_group()
         self.group = np.append(self.group, np.full(size, group))
-        self._partners = np.pad(self._partners, ((0, size), (0, 0)))
+        self._partners = np.pad(self._partners, ((0, int(size)), (0, 0)))
         self._choose(np.arange(first, first + size))
         return group
 

@@ -11,7 +11,7 @@ from benchmarks.networks import decided, edge_events, numbers, rewired
 from benchmarks.report import Timing, cpu_seconds, table
 from engine.communities.graph import Graph
 from engine.communities.quality import modularity, nmi
-from stream_app.pipeline.monitor import Monitor, Snapshot
+from stream_app.pipeline.monitor import Monitor, Update
 from stream_app.pipeline.monitor.tally import tie
 from stream_app.settings import Settings
 
@@ -22,7 +22,8 @@ BATCH = 1000
 def run(quick: bool) -> dict[str, object]:
     networkit.setNumberOfThreads(1)
     planted, truth = graphs.lfr(20_000 if quick else 100_000, 0.3)
-    ours, snapshot = _snapshots(planted, 3 if quick else 7)
+    ours, update = _snapshots(planted, 3 if quick else 7)
+    snapshot = update.snapshot
     peer_graph = graphs.to_networkit(snapshot.graph)
     repeats = 2 if quick else 3
     plm, partition = cpu_seconds(lambda: networkit.community.PLM(peer_graph).run(), repeats)
@@ -44,10 +45,16 @@ def run(quick: bool) -> dict[str, object]:
     title = f"{CHANGED:.0%} of {planted.tie_count:,} ties changed: {ratio:.1f} times as fast"
     table(title, ("", "CPU seconds", "NMI", "modularity"), rows)
 
-    messages = 200_000 if quick else 2_000_000
-    counting = _counting(planted, messages)
-    row = (f"{messages:,} messages along those ties", counting)
-    table(f"Counting traffic, in batches of {BATCH}", ("", "CPU µs a message"), [row])
+    counting = _counting(planted, 200_000 if quick else 1_000_000)
+    full, delta = list(update.checkpoint(full=True)), list(update.checkpoint(full=False))
+    restoring, _ = cpu_seconds(lambda: Monitor(Settings()).load(full), repeats)
+    costs = [
+        (f"CPU µs to count a message, in batches of {BATCH}", counting),
+        ("MB in a full checkpoint", sum(map(len, full)) / 1e6),
+        ("MB in the checkpoint of one such change", sum(map(len, delta)) / 1e6),
+        ("CPU seconds to restore", restoring),
+    ]
+    table("The monitor's other costs on this graph", ("", ""), costs)
     return {
         "ratios": {"networkit": round(ratio, 2)},
         "seconds": round(ours.median, 4),
@@ -55,7 +62,7 @@ def run(quick: bool) -> dict[str, object]:
     }
 
 
-def _snapshots(graph: Graph, repeats: int) -> tuple[Timing, Snapshot]:
+def _snapshots(graph: Graph, repeats: int) -> tuple[Timing, Update]:
     """Half of the changed ties are deleted, and half are new, between random nodes."""
     random, monitor = np.random.default_rng(0), Monitor(Settings())
     u, v, _ = graph.edges()
@@ -69,10 +76,10 @@ def _snapshots(graph: Graph, repeats: int) -> tuple[Timing, Snapshot]:
         events = edge_events(added, removed, number)
         start = time.process_time()
         monitor.learn(events)
-        snapshot = monitor.snapshot().snapshot
+        update = monitor.snapshot()
         seconds.append(time.process_time() - start)
     # The first change loads the kernels of the warm start.
-    return Timing(seconds[1:]), snapshot
+    return Timing(seconds[1:]), update
 
 
 def _lfm(graph: networkit.Graph) -> Callable[[], object]:

@@ -8,11 +8,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.cover import Cover
+from engine.compiled import kernel
 
 # A community that swapped more than half its members is still itself at this Jaccard index.
 _LEAST_LIKENESS = 0.25
+
+_Rows = tuple[Ints, Indices, Floats]
 
 
 class Event(StrEnum):
@@ -60,7 +63,6 @@ class _Overlaps(NamedTuple):
 
     old: Ints
     new: Ints
-    likeness: Floats
     most_of_old: Bools
     most_of_new: Bools
 
@@ -93,39 +95,72 @@ def track(
         former = np.where(np.arange(found.n) < previous.cover.n, np.arange(found.n), -1)
     before = previous.cover.take(former)
     old_sizes, new_sizes = previous.cover.sizes, found.sizes
-    # One entry for each pair of an old and a new membership of the same node.
-    pairs = before.take(found.nodes)
-    overlaps = _overlaps(pairs.communities, found.communities[pairs.nodes], old_sizes, new_sizes)
+    old, new = _rows(before), _rows(found)
+    pairs = np.empty(before.held @ found.held, np.int64)
+    _pair_up(old, new, pairs)
+    overlaps = _overlaps(pairs, old_sizes, new_sizes)
 
     ids = _inherit(overlaps, previous.ids, len(new_sizes))
     newborn = np.flatnonzero((ids == 0) & (new_sizes > 0))
     newborn = newborn[np.argsort(-new_sizes[newborn], kind="stable")]
     ids[newborn] = previous.next_id + np.arange(len(newborn))
-    living = np.sort(ids[ids > 0])
     changes = _changes(overlaps, (previous.ids, old_sizes), (ids, new_sizes))
 
-    kept = previous.ids[pairs.communities] == ids[found.communities[pairs.nodes]]
-    kept &= np.abs(pairs.degrees - found.degrees[pairs.nodes]) < tolerance
-    unchanged = np.bincount(found.nodes[pairs.nodes[kept]], minlength=found.n)
-    moved = (unchanged != found.held) | (unchanged != before.held)
-
-    stays, stayed = ~moved[found.nodes], ~moved[before.nodes]
-    communities = np.searchsorted(living, ids).astype(np.int32)[found.communities]
-    communities[stays] = np.searchsorted(living, previous.ids)[before.communities[stayed]]
-    degrees = found.degrees.copy()
-    degrees[stays] = before.degrees[stayed]
-    cover = Cover(found.offsets, communities, degrees, found.names)
+    # From here on, old and new communities are numbered alike: by the rank of their id.
+    living = np.sort(ids[ids > 0])
+    old = old[0], _ranks(previous.ids, living)[before.communities], old[2]
+    new = new[0], _ranks(ids, living)[found.communities], found.degrees.copy()
+    moved = np.ones(found.n, np.bool_)
+    _hold_still(old, new, tolerance, moved)
+    cover = Cover(*new, found.names)
     return Lineage(cover, living, previous.next_id + len(newborn), changes, moved)
 
 
-def _overlaps(olds: ArrayLike, news: ArrayLike, old_sizes: Ints, new_sizes: Ints) -> _Overlaps:
-    keys, shared = np.unique(np.asarray(olds, np.int64) << 32 | news, return_counts=True)
+def _rows(cover: Cover) -> _Rows:
+    return cover.offsets, cover.communities, cover.degrees
+
+
+def _ranks(ids: Ints, living: Ints) -> Indices:
+    return np.where(np.isin(ids, living), np.searchsorted(living, ids), -1).astype(np.int32)
+
+
+@kernel
+def _pair_up(old: _Rows, new: _Rows, pairs: Ints) -> None:
+    """For every node, each of its old communities with each of its new ones, as one key."""
+    (old_offsets, olds, _), (offsets, news, _) = old, new
+    count = 0
+    for node in range(len(offsets) - 1):
+        for was in range(old_offsets[node], old_offsets[node + 1]):
+            for now in range(offsets[node], offsets[node + 1]):
+                pairs[count] = np.int64(olds[was]) << 32 | news[now]
+                count += 1
+
+
+@kernel
+def _hold_still(old: _Rows, new: _Rows, tolerance: float, moved: Bools) -> None:
+    """Give a node its old memberships back, if the new ones are the same within the tolerance."""
+    (old_offsets, olds, old_degrees), (offsets, news, degrees) = old, new
+    for node in range(len(moved)):
+        first, held = old_offsets[node], old_offsets[node + 1] - old_offsets[node]
+        alike = 0
+        for was in range(first, first + held):
+            for now in range(offsets[node], offsets[node + 1]):
+                alike += olds[was] == news[now] and abs(old_degrees[was] - degrees[now]) < tolerance
+        if alike == held == offsets[node + 1] - offsets[node]:
+            moved[node] = False
+            for place in range(held):
+                news[offsets[node] + place] = olds[first + place]
+                degrees[offsets[node] + place] = old_degrees[first + place]
+
+
+def _overlaps(pairs: Ints, old_sizes: Ints, new_sizes: Ints) -> _Overlaps:
+    keys, shared = np.unique(pairs, return_counts=True)
     old, new = keys >> 32, keys & 0xFFFFFFFF
     likeness = shared / (old_sizes[old] + new_sizes[new] - shared)
     most_of_old, most_of_new = 2 * shared > old_sizes[old], 2 * shared > new_sizes[new]
     rows = np.flatnonzero(most_of_old | most_of_new | (likeness >= _LEAST_LIKENESS))
     rows = rows[np.argsort(-likeness[rows], kind="stable")]
-    return _Overlaps(old[rows], new[rows], likeness[rows], most_of_old[rows], most_of_new[rows])
+    return _Overlaps(old[rows], new[rows], most_of_old[rows], most_of_new[rows])
 
 
 def _inherit(overlaps: _Overlaps, old_ids: Ints, count: int) -> Ints:
@@ -142,7 +177,7 @@ def _changes(
     overlaps: _Overlaps, olds: tuple[Ints, Ints], news: tuple[Ints, Ints]
 ) -> dict[int, Change]:
     was, now = (
-        {id: size for id, size in zip(ids.tolist(), sizes.tolist(), strict=True) if size}
+        dict(zip(ids[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True))
         for ids, sizes in (olds, news)
     )
     old_ids, new_ids = olds[0][overlaps.old], news[0][overlaps.new]
@@ -151,7 +186,8 @@ def _changes(
     absorbed, children = _inverse(heirs), _inverse(parents)
 
     changes = {}
-    for id in sorted(was.keys() | now.keys()):
+    resized = {id for id, _ in was.items() ^ now.items()}
+    for id in sorted(resized.union(absorbed, children)):
         if id not in now:
             successors = {heirs[id]} if id in heirs else set()
             changes[id] = Change(Event.DIED, tuple(sorted(successors.union(children[id]))))
@@ -163,7 +199,7 @@ def _changes(
             changes[id] = Change(Event.SPLIT, (parents[id],))
         elif id not in was:
             changes[id] = Change(Event.BORN)
-        elif now[id] != was[id]:
+        else:
             changes[id] = Change(Event.GREW if now[id] > was[id] else Event.SHRANK)
     return changes
 

@@ -19,9 +19,10 @@ from stream_app.pipeline.monitor.roster import REFUSED, widened
 from stream_app.pipeline.monitor.tally import Tally, ends, tie
 
 _EXISTENCE, _WEIGHED, _WEIGHT = range(3)
-WIDTH = 3
-_SET, _ALWAYS, _EXISTS, _FLAG_BITS = 1, 2, 4, 3
-"""A stamp's flags: the field has been set; its value has always held; the edge exists."""
+_WIDTH = 3
+_SET, _ALWAYS, _EXISTS, _WEIGHS = 1, 2, 4, 8
+"""A stamp's flags: it is set; its value has always held; the edge exists; a weight was given."""
+_FLAG_BITS = 4
 _UNIT = int(np.float64(1).view(np.int64))
 
 
@@ -34,13 +35,13 @@ class _Events(Columns):
 
 class DeclaredEdges:
     def __init__(self, limit: int) -> None:
-        self.tally = Tally.empty(WIDTH)
+        self.tally = Tally.empty(_WIDTH)
         self.waiting = self.refused = 0
         self._limit = limit
         self._events: list[_Events] = []
         self._rows = np.zeros(0, np.int64)
         self._existing = np.zeros(0, np.int64)
-        self._next_sweep = NEVER
+        self._swept = NEVER
 
     def learn(self, edges: Edges, sources: Ints, targets: Ints, deletions: Deletions) -> None:
         """Note a batch of events. ``fold`` applies them."""
@@ -49,8 +50,9 @@ class DeclaredEdges:
         # An edge that is declared after one of its ends was deleted has not always been there.
         always = ~edges.dated[rows] & (np.maximum(deletions.time[u], deletions.time[v]) == NEVER)
         deleted = edges.deleted[rows]
-        flags = _SET | np.where(deleted, 0, _EXISTS | _ALWAYS * always)
         weight = np.where(deleted, 1.0, edges.weight[rows])
+        flags = np.where(deleted, _SET, _SET | _EXISTS | _ALWAYS * always)
+        flags |= _WEIGHS * ~np.isnan(weight)
         key = tie(u, v) << 1 | (u > v)
         self._events.append(_Events(key, edges.time[rows] << _FLAG_BITS | flags, weight))
         self.waiting += len(rows)
@@ -62,7 +64,7 @@ class DeclaredEdges:
             self._events, self.waiting = [], 0
             keys, rows = np.unique(events.key, return_inverse=True)
             values = self.tally.rows(keys)
-            _apply(rows, events.stamp, events.weight, events.weight.view(np.int64), values)
+            _apply(rows, events.stamp, events.weight.view(np.int64), values)
             changes = self.tally.admitted(_outliving(Tally(keys, values), deletions), self._limit)
             self.refused += len(keys) - len(changes)
             self.update(changes)
@@ -72,12 +74,12 @@ class DeclaredEdges:
 
     def forget(self, before: int, every: int) -> None:
         """Drop the rows of edges deleted before then, looking once in ``every`` microseconds."""
-        if abs(before - self._next_sweep) < every:
+        if abs(before - self._swept) < every:
             return
-        self._next_sweep = before
+        self._swept = before
         stamps = self.tally.values[:, _EXISTENCE]
         keys = self.tally.keys[(stamps & _EXISTS == 0) & (stamps >> _FLAG_BITS < before)]
-        self.update(Tally(keys, np.zeros((len(keys), WIDTH), np.int64)))
+        self.update(Tally(keys, np.zeros((len(keys), _WIDTH), np.int64)))
 
     def update(self, changes: Tally) -> None:
         if not len(changes):
@@ -126,14 +128,14 @@ def _outliving(edges: Tally, deletions: Deletions) -> Tally:
 
 
 @kernel
-def _apply(rows: Ints, stamps: Ints, weights: Floats, weight_bits: Ints, values: Ints) -> None:
+def _apply(rows: Ints, stamps: Ints, weights: Ints, values: Ints) -> None:
     for event in range(len(rows)):
         row, stamp = rows[event], stamps[event]
         if values[row, _EXISTENCE] == 0:
             values[row, _WEIGHT] = _UNIT
-        for field in range(1 if np.isnan(weights[event]) else 2):
+        for field in range(2 if stamp & _WEIGHS else 1):
             held = values[row, field]
             if held == 0 or held & _ALWAYS or stamp >> _FLAG_BITS >= held >> _FLAG_BITS:
                 values[row, field] = stamp if held == 0 else stamp & ~_ALWAYS
                 if field == _WEIGHED:
-                    values[row, _WEIGHT] = weight_bits[event]
+                    values[row, _WEIGHT] = weights[event]

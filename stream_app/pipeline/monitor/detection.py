@@ -15,6 +15,10 @@ from stream_app.pipeline.monitor.ties import Ties
 from stream_app.settings import Settings
 from stream_app.settings.communities import AttributeSettings
 
+# When more nodes than this have other attributes, as when a table of them is loaded after the
+# edges, the last partition answers another question and is no start.
+_MOST_ALTERED = 0.2
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Found:
@@ -38,8 +42,8 @@ class Detector:
             else Assign(**preference.assign.model_dump())
         )
         self._attributes, self._seed = settings.attributes, settings.communities.seed
-        chosen = {"communities": {"sugeno", "preference", "seed"}, "attributes": True}
-        self.settings = xxhash.xxh3_64_hexdigest(settings.model_dump_json(include=chosen).encode())
+        chosen = sugeno, preference, self._seed, sorted(self._attributes.items())
+        self.settings = xxhash.xxh3_64_hexdigest(repr(chosen).encode())
         """A fingerprint. Communities that were found under other settings are no start."""
 
     def fresh(self, ties: Ties, crisp: dict[str, Floats]) -> Found:
@@ -52,16 +56,20 @@ class Detector:
         cover = last.preference.take(ties.former)
         if not (ties.active | altered).any():
             return Found(last.sugeno.take(ties.former), cover, last.fit)
-        partition = sugeno_louvain(
-            ties.graph,
-            self._weighed(crisp),
-            self._sugeno,
-            start=np.append(last.sugeno.labels, np.int32(-1))[ties.former],
-            active=ties.active | altered,
-            resolution=last.fit.resolution,
-            estimate=last.fit.estimate,
-            seed=self._seed,
-        )
+        graph, attributes = ties.graph, self._weighed(crisp)
+        if np.mean(altered & (ties.former >= 0)) > _MOST_ALTERED:
+            partition = sugeno_louvain(graph, attributes, self._sugeno, seed=self._seed)
+        else:
+            partition = sugeno_louvain(
+                graph,
+                attributes,
+                self._sugeno,
+                start=np.append(last.sugeno.labels, np.int32(-1))[ties.former],
+                active=ties.active | altered,
+                resolution=last.fit.resolution,
+                estimate=last.fit.estimate,
+                seed=self._seed,
+            )
         if ties.active.any():
             cover = preference_communities(
                 ties.graph, self._preference, start=cover, active=ties.active, seed=self._seed

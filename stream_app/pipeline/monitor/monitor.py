@@ -66,7 +66,8 @@ class Monitor:
         self._detector = Detector(settings)
         self._losses = 0, 0
         frozen, ties, nobody = self._ledger.freeze(), Ties.empty(), Lineage.empty()
-        self._last = _Last(frozen, ties, self._snapshot(0, frozen, ties, nobody, nobody), State, "")
+        nothing = self._snapshot(0, frozen, ties, nobody, nobody, Fit())
+        self._last = _Last(frozen, ties, nothing, State, method_settings="")
 
     @property
     def latest(self) -> Snapshot | None:
@@ -157,7 +158,7 @@ class Monitor:
         ties: Ties,
         sugeno: Lineage,
         preference: Lineage,
-        fit: Fit = Fit(),  # noqa: B008
+        fit: Fit,
     ) -> Snapshot:
         known, mail = frozen.declarations, Mail.of(frozen.traffic.mail, ties.slots)
         methods = (

@@ -50,8 +50,8 @@ def state_of(frozen: Frozen, snapshot: Snapshot, method_settings: str) -> State:
         tallies |= {f"worth {start}": totals.worth, f"mail {start}": totals.mail}
     for found in snapshot.methods:
         tallies[found.method] = _memberships(found.lineage, snapshot.slots)
-    lists = {"names": frozen.names, "declarations": frozen.declarations.records}
-    return State(msgspec.msgpack.encode(header), tallies, dict(lists))
+    names, records = frozen.names, frozen.declarations.records
+    return State(msgspec.msgpack.encode(header), tallies, {"names": names, "declarations": records})
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from engine.arrays import Bools, Ints
 from engine.compiled import kernel
 
 _ADD, _SUBTRACT, _REPLACE, _COMPARE = range(4)
+_LAST = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -125,6 +126,13 @@ def _merge(
     (left_keys, lefts), (right_keys, rights), (keys, values) = left, right, out
     i = j = count = 0
     while i < len(left_keys) or j < len(right_keys):
+        # Most often the right side is a few changes, and rows between them are only copied.
+        bound = right_keys[j] if j < len(right_keys) else _LAST
+        while how != _COMPARE and i + 1 < len(left_keys) and left_keys[i + 1] < bound:
+            keys[count] = left_keys[i]
+            for column in range(values.shape[1]):
+                values[count, column] = lefts[i, column]
+            i, count = i + 1, count + 1
         in_left = j == len(right_keys) or (i < len(left_keys) and left_keys[i] <= right_keys[j])
         in_right = i == len(left_keys) or (j < len(right_keys) and right_keys[j] <= left_keys[i])
         keys[count] = left_keys[i] if in_left else right_keys[j]

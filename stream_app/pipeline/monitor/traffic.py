@@ -183,7 +183,7 @@ class Traffic:
         receivers = np.flatnonzero(last[:REFUSED] >= 0)
         new = arrivals.take(last[receivers])
         columns = new.time, new.fused_decision, new.fused_conflict, new.fused_messages
-        rows = np.column_stack((*columns, new.fused_betp))
+        rows = np.concatenate((np.stack(columns, 1), new.fused_betp), axis=1, dtype=np.int64)
         self.fused = self.fused.updated(Tally(receivers, rows))
 
     def _admitted(self, news: dict[int, Totals]) -> dict[int, Totals]:
