@@ -58,7 +58,9 @@ def _wait_for(settings: Settings, name: str, *, patient: bool) -> int:
     with administration(settings.broker) as admin:
         while name not in (counts := count_partitions(admin, [name])):
             if time.monotonic() >= deadline:
-                hint = "; beliefstream run makes it" if patient else suggestion(admin, name, Role)
+                hint = (
+                    "; beliefstream run makes it" if patient else suggestion(admin, name, [*Role])
+                )
                 raise ServiceError(f"Kafka at {settings.broker.address} has no topic {name}{hint}")
             time.sleep(_POLL_SECONDS)
     return counts[name]

@@ -1,31 +1,22 @@
 import json
 import time
 
-import numpy as np
 import pytest
 from kafka.partitioner import murmur2
 
 from benchmarks.workers import settings_of
 from stream_app.broker.send import Publisher
 from stream_app.errors import ServiceError
-from stream_app.events.records import MAX_RECORD_BYTES, Kind, Records
+from stream_app.events.records import MAX_RECORD_BYTES, Kind
 from tests.support.commands import beliefstream
+from tests.support.events import message, records
 from tests.support.kafka import frozen
-
-
-def records(*events):
-    values = [json.dumps(event).encode() for event in events]
-    return Records(values, np.zeros(len(values), np.int64), lambda row: {"line": row + 1})
-
-
-def message(receiver="bo", **fields):
-    return {"sender": "ann", "receiver": receiver} | fields
 
 
 def test_messages_land_in_order_where_kafkas_partitioner_would_put_them(connected, deployment):
     receivers = ["bo", "名前", 7, "007", *(f"node{number}" for number in range(50))]
     # Several batches for each partition.
-    events = [message(receivers[n % 54], id=n, text="x" * 2000) for n in range(5400)]
+    events = [message(receiver=receivers[n % 54], id=n, text="x" * 2000) for n in range(5400)]
     with Publisher(settings_of(connected)) as publisher:
         publisher.publish({Kind.MESSAGES: records(*events)})
     found = deployment.records("messages")
@@ -46,7 +37,7 @@ def test_no_message_is_sent_unless_kafka_took_the_evidence(connected, deployment
 
 
 def test_the_largest_record_fits_and_a_larger_one_is_a_dead_letter(connected, deployment):
-    events = [message(text="x" * (MAX_RECORD_BYTES + size)) for size in range(-130, -100, 3)]
+    events = [message(text="x" * (MAX_RECORD_BYTES + size)) for size in range(-170, -100, 7)]
     with Publisher(settings_of(connected)) as publisher:
         dead = publisher.publish({Kind.MESSAGES: records(*events, message())})
     assert 0 < len(dead) < len(events)
