@@ -20,7 +20,7 @@ from stream_app.settings import Settings
 from stream_app.web.live import LiveView
 from stream_app.web.server import serve_in_background
 
-MEAN_SIZE = 100
+MEAN_SIZE = 60
 BATCH = 1000
 START = 1_800_000_000
 REPEATS = 20
@@ -81,14 +81,18 @@ def run(quick: bool) -> dict[str, Any]:
 
 
 def _fill(pipeline: Pipeline, nodes: int) -> Iterator[Decisions]:
-    """Groups of heavy-tailed sizes, each a wheel around its hub, and messages along their ties."""
+    """Groups of heavy-tailed sizes, each a wheel around its hub, and messages along their ties.
+
+    One group holds a fifth of all nodes.
+    """
     random = np.random.default_rng(0)
     weights = random.pareto(1.5, nodes // MEAN_SIZE) + 1
+    weights[0] = weights.sum() / 4
     group = np.sort(random.choice(len(weights), nodes, p=weights / weights.sum()))
     node = np.arange(nodes)
     hub = group.searchsorted(group)
     spoke = node[node != hub]
-    across = random.integers(nodes, size=(2, nodes // 50))
+    across = random.integers(nodes, size=(2, nodes // 100))
     source = np.concatenate([spoke, spoke, across[0]])
     target = np.concatenate([hub[spoke], spoke - 1, across[1]])
     for part in np.array_split(np.arange(len(source)), 20):

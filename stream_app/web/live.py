@@ -69,9 +69,13 @@ class LiveView:
             self._settle()
             return self._recent, self._mix
 
-    def dump(self) -> Iterator[bytes]:
-        """What should come back after a restart, in pieces that each fit a Kafka record."""
-        for part in self._parts():
+    def dump(self, traffic: tuple[Recent, Mix] | None = None) -> Iterator[bytes]:
+        """What should come back after a restart, in pieces that each fit a Kafka record.
+
+        A driver that will resume from an earlier point passes the ``traffic()`` of that point,
+        so that no decision is counted twice.
+        """
+        for part in self._parts(*(traffic or self.traffic())):
             yield msgspec.msgpack.encode((FORMAT_VERSION, self._frames, *part))
 
     def load(self, piece: bytes) -> None:
@@ -81,7 +85,12 @@ class LiveView:
         if (version, frames) != (FORMAT_VERSION, self._frames):
             log.warning("Skipped stored dashboard history of another release or other frames")
             return
-        match rest:
+        with self._lock:
+            self._settle()
+            self._restore(rest)
+
+    def _restore(self, part: list[Any]) -> None:
+        match part:
             case "counts", totals, levels, latest, tallies:
                 self._mix = replace(
                     self._mix,
@@ -106,8 +115,8 @@ class LiveView:
     def _frames(self) -> dict[str, list[str]]:
         return self.settings.belief.frames.model_dump(mode="json")
 
-    def _parts(self) -> Iterator[tuple[Any, ...]]:
-        (recent, mix), timeline = self.traffic(), self.timeline
+    def _parts(self, recent: Recent, mix: Mix) -> Iterator[tuple[Any, ...]]:
+        timeline = self.timeline
         levels = [(level.starts.tolist(), level.counts.tolist()) for level in mix.levels]
         yield "counts", mix.totals.tolist(), levels, mix.latest.tolist(), timeline.tallies
         for start in range(0, len(timeline.events), _EVENTS_A_PIECE):

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.local_kafka import free_ports
 from stream_app.demo.simulation import HIJACK, Simulation
 from tests.support.dashboard import HOSTILE_IDS, NOON, Site, clique, letter, team
 
@@ -189,6 +190,26 @@ def test_an_open_page_and_a_shared_link_survive_a_restart(page, teams):
     expect(page.get_by_role("alert")).to_be_hidden()
     page.goto(f"{teams.url}/{link}")
     expect(page.get_by_role("heading", level=1)).to_have_text("a0 → a1")
+
+
+def test_an_open_page_follows_the_service_on_kafka_through_a_kill(page, deployment):
+    port = {"web.port": free_ports(1)[0]}
+    deployment.start("classifier").wait_ready()
+    monitor = deployment.start("monitor", port).wait_ready()
+    deployment.send("edges", [*clique(*team("a")), *clique(*team("b"))])
+    deployment.send("messages", [letter("b0", "a1", "IC")] * 3)
+    monitor.until(lambda: '"a1"' in monitor.get("/api/flooded")[1], "a snapshot")
+    deployment.read("memberships", 12)
+    visit(page, monitor)
+    born = card(page, "What just changed").get_by_text("was born")
+    expect(born).to_have_count(2)
+    monitor.kill()
+    expect(page.get_by_role("alert")).to_be_visible()
+    deployment.send("messages", [letter("b0", "a1", "IC")])
+    deployment.start("monitor", port).wait_ready()
+    expect(column(card(page, "Flooded with advertising"), 3)).to_have_text(["4"])
+    expect(page.locator(".tile b").first).to_have_text("4")
+    expect(born).to_have_count(2)
 
 
 def test_users_text_stays_text_on_every_page(page, serve):

@@ -77,6 +77,18 @@ def test_a_restart_keeps_counts_timeline_map_and_links_to_messages(serve):
     assert site.get("status")["run"] != status["run"]
 
 
+def test_a_dump_as_of_an_earlier_point_leaves_out_what_will_be_read_again(serve):
+    site = serve()
+    site.feed(letter("ann", "bo"))
+    earlier = site.view.traffic()
+    again = site.feed(letter("ann", "cy"))
+    for piece in list(site.view.dump(earlier)):
+        site.view.load(piece)
+    site.view.observe(again)
+    assert [item["receiver"] for item in site.get("decisions")["items"]] == ["cy", "bo"]
+    assert site.get("status")["totals"]["messages"] == 2
+
+
 def test_a_dump_of_the_longest_ids_fits_kafka(serve):
     site = serve()
     names = [f"{number:0512}" for number in range(3000)]

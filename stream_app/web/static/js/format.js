@@ -27,9 +27,9 @@ export const date = (seconds) => iso(seconds).split("T")[0];
 export const clock = (seconds) => iso(seconds).split("T")[1].slice(0, 8);
 export const moment = (seconds) => `${date(seconds)} ${clock(seconds)} UTC`;
 
-/** The time of day for what is near `now`, and the date for the rest. */
+/** The time of day for what is near `now`, and the date for the rest and for midnight. */
 export function when(seconds, now) {
-  return Math.abs(now - seconds) < DAY ? clock(seconds) : date(seconds);
+  return Math.abs(now - seconds) < DAY && seconds % DAY ? clock(seconds) : date(seconds);
 }
 
 export function duration(seconds) {

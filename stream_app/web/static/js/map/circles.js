@@ -13,7 +13,9 @@ export function circlesOf(map, classes, byAdvertising) {
     const commonest = slices.reduce((best, slice) => (slice.share > best.share ? slice : best));
     const heat =
       HEAT[Math.min(Math.floor((HEAT.length * advertising) / messages), HEAT.length - 1)];
-    const colour = !messages ? NO_CLASS : byAdvertising ? heat : commonest.colour;
+    // Messages without evidence have an even BetP, which would pass for a real mix.
+    const blank = slices.every(({ share }) => share === commonest.share);
+    const colour = blank ? NO_CLASS : byAdvertising ? heat : commonest.colour;
     return {
       id,
       size,
@@ -23,7 +25,7 @@ export function circlesOf(map, classes, byAdvertising) {
       x: map.x[row],
       y: map.y[row],
       radius: Math.sqrt(size),
-      slices: messages && !byAdvertising ? slices : [{ colour, share: 1 }],
+      slices: blank || byAdvertising ? [{ colour, share: 1 }] : slices,
       links: [],
     };
   });

@@ -78,6 +78,7 @@ export class Stage {
       event.preventDefault();
       this.#zoom(Math.exp(-event.deltaY / 400), event.offsetX, event.offsetY);
     });
+    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#repaint();
     on("keydown", (event) => this.#press(event));
   }
 

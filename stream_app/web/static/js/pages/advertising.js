@@ -51,7 +51,7 @@ export function advertisingPage() {
   });
   const suspects = floodedPanel({
     title: "Possibly hijacked",
-    note: "Their content was advertising, but a trusted sender and link overruled it.",
+    note: "Advertising that a trusted sender and link overruled.",
     limit: LIMIT,
     scopeOf: () => "suspects",
     toolsOf: () => more("Messages", href("decisions", { only: "suspect" })),

@@ -21,7 +21,7 @@ function sentence({ community, event, related }) {
   const isChild = related.length > 0 && Number(related[0].slice(1)) < Number(community.slice(1));
   if (event === "born") return "was born";
   if (event === "merged") return ["absorbed ", others];
-  if (event === "split") return [isChild ? "broke off from " : "split off ", others];
+  if (event === "split") return [isChild ? "broke off from " : "split, forming ", others];
   return related.length ? ["went into ", others] : "died";
 }
 

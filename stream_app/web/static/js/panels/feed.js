@@ -28,11 +28,11 @@ function columns(now, brief) {
     { title: "Sender", kind: "name", cell: (item) => nodeLink(item.sender) },
     { title: "Receiver", kind: "name", cell: (item) => nodeLink(item.receiver) },
     !brief && { title: "Subject", kind: "name", cell: subjectOf },
-    !brief && { title: "Content alone", cell: (item) => chip(item.content) },
-    { title: "Decision", cell: decision },
+    !brief && { title: "Content alone", kind: "set", cell: (item) => chip(item.content) },
+    { title: "Decision", kind: "decision", cell: decision },
     !brief && { title: "BetP", kind: "bar", cell: (item) => betpBar(item.betp) },
     !brief && { title: "Conflict", kind: "bar", cell: conflict },
-    !brief && { title: "Fused", cell: (item) => chip(item.fused.decision) },
+    !brief && { title: "Fused", kind: "set", cell: (item) => chip(item.fused.decision) },
     { title: h("span.unseen", {}, "Explanation"), kind: "end", cell: whyLink },
   ].filter(Boolean);
 }

@@ -13,7 +13,8 @@ const COLOURINGS = { classes: "Classes", advertising: "Advertising" };
 
 function key(byAdvertising, circles) {
   const silent =
-    circles.some((circle) => !circle.messages) && h("li", {}, swatch(NO_CLASS), "no messages");
+    circles.some((circle) => circle.colour === NO_CLASS) &&
+    h("li", {}, swatch(NO_CLASS), "no evidence");
   if (!byAdvertising) return legend(undefined, silent);
   const band = (colour, step) =>
     h("li", {}, swatch(colour), `to ${(100 * (step + 1)) / HEAT.length}%`);
