@@ -4,6 +4,7 @@ The decisions must equal, to the byte, those of a ``replay`` of the same events.
 have counted each of them once, and must come back from kill -9 with the same graph and ids.
 """
 
+import logging
 import subprocess
 import sys
 import time
@@ -30,31 +31,36 @@ SETTINGS = events.SETTINGS | {
     "communities.interval": 2,
 }
 _CHUNK_MESSAGES = 100
-_SECONDS_PER_FAULT = 8
+_SECONDS_PER_FAULT = 5
 """About what a fault and the recovery from it take. The stream is paced to last through all."""
 
 
 def run(quick: bool) -> dict[str, object]:
     messages, count = (80_000, 8) if quick else (1_000_000, 56)
     chunks = list(events.chunks(messages, messages // _CHUNK_MESSAGES, SEED))
+    # The sender would report each attempt to reach a broker that is restarting.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     with LocalKafka() as kafka, ThreadPoolExecutor() as background:
-        expected = _replay(chunks, kafka.folder)
+        replaying = background.submit(_replay, chunks, kafka.folder)
         given = SETTINGS | {"broker.address": kafka.address, "broker.timeout": PATIENCE}
         settings = settings_of(given)
         topics = ensure_topics(settings)
         with Fleet(kafka, topics, SETTINGS, SEED) as fleet:
-            stream = Stream(settings_of(given | {"fields.messages.receiver": "route"}), chunks)
-            sending = background.submit(stream.send, _SECONDS_PER_FAULT * count)
+            stream = Stream(
+                settings_of(given | {"fields.messages.receiver": "route"}), chunks, count
+            )
+            sending = background.submit(stream.send)
             try:
                 for number, fault in enumerate(fleet.schedule(count), 1):
-                    stream.share = number / (count + 1)
                     fleet.inject(fault)
+                    stream.injected = number
                     print(f"{number:3} {fault.__name__}", file=sys.stderr)
             finally:
-                stream.share, stream.hurry = 1, True
+                stream.injected = count
             sending.result()
             fleet.classifiers[0].until(lambda: all_committed(settings, topics), "the backlog")
             decisions = audit.committed(settings, Role.DECISIONS)
+            expected = replaying.result()
             figures = audit.compare(expected, decisions)
             figures |= _audit_monitor(fleet, settings, len(decisions))
 
@@ -64,18 +70,19 @@ def run(quick: bool) -> dict[str, object]:
 
 
 class Stream:
-    """Sends steadily. It slows down as it nears its ``share``, so every fault meets traffic."""
+    """Sends a share of the events for each fault, and never runs dry before the last."""
 
-    def __init__(self, settings: Settings, chunks: list[events.Chunk]) -> None:
-        self._settings, self._chunks = settings, chunks
-        self.share, self.hurry = 0.0, False
+    def __init__(self, settings: Settings, chunks: list[events.Chunk], faults: int) -> None:
+        self._settings, self._chunks, self._faults = settings, chunks, faults
+        self.injected = 0
 
-    def send(self, seconds: float) -> None:
+    def send(self) -> None:
+        share = len(self._chunks) / (self._faults + 1)
         with Publisher(self._settings) as publisher:
             for sent, chunk in enumerate(self._chunks):
-                ahead = sent - self.share * len(self._chunks)
-                if not self.hurry and ahead > -len(self._chunks) / 50:
-                    time.sleep(seconds / len(self._chunks) * (0.5 if ahead < 0 else 4))
+                if self.injected < self._faults:
+                    ahead = min(sent / share - self.injected - 0.5, 2)
+                    time.sleep(_SECONDS_PER_FAULT / share * 8**ahead)
                 publisher.publish({kind: as_records(values) for kind, values in chunk.items()})
 
 

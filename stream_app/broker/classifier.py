@@ -1,6 +1,7 @@
 """The classifier as a Faust app: agents for messages, edges and attributes, and their upkeep."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -15,6 +16,7 @@ from stream_app.broker.partition import Partition
 from stream_app.broker.station import Station
 from stream_app.broker.topics import Role, Topics
 from stream_app.broker.transport import BatchApp, first_of
+from stream_app.broker.warmup import warm_up
 from stream_app.broker.watermark import Watermark
 from stream_app.broker.wire import Fetched
 from stream_app.errors import ServiceError
@@ -71,17 +73,22 @@ class ClassifierApp:
         recovered = self._partitions.keys() == self._owners.keys()
         return recovered and self._evidence.caught_up and self._station.cluster.in_touch
 
+    @property
+    def _flushed(self) -> bool:
+        return self._evidence.flushed and all(each.flushed for each in self._partitions.values())
+
     async def run(self, stop: asyncio.Event) -> None:
-        await self._app.serve(partial(self._work, stop))
+        await asyncio.to_thread(warm_up, self._station.settings)
+        gc.freeze()  # numba leaves many objects that would be searched again and again.
+        if not stop.is_set():
+            await self._app.serve(partial(self._work, stop))
 
     async def _work(self, stop: asyncio.Event) -> None:
         await first_of(self._fetch(), stop.wait())
         # Nothing is lost without this. It spares the next owner the work, and lag tools the lag.
         with suppress(TimeoutError):
             async with asyncio.timeout(_FLUSH_SECONDS):
-                while not all(
-                    each.flushed for each in (self._evidence, *self._partitions.values())
-                ):
+                while not self._flushed:
                     await asyncio.sleep(_SHORT_POLL_SECONDS)
                 await self._commit_offsets()
                 await self._trim()

@@ -189,6 +189,7 @@ class Partition:
             self._send_columns(Role.FORWARDS, number, Tag.MESSAGES, messages)
         if len(outcome.decisions):
             self._send_decisions(outcome.decisions)
+        if len(outcome.decisions) and self._station.settings.service.traffic:
             self._send_columns(Role.TRAFFIC, self._number, Tag.DECISIONS, outcome.decisions)
         self._hold(outcome.held)
         self._pending.outcomes.append(outcome)

@@ -30,8 +30,10 @@ def run_service(settings: Settings, role: str) -> None:
 
 async def _classifier(settings: Settings, topics: Topics, stop: asyncio.Event) -> None:
     async with classifier_app(settings, topics) as app:
-        probes = {"live": lambda: app.live, "ready": lambda: app.ready}
-        async with serving(WebServer(settings, **probes, metrics=app.metrics.exposition)):
+        server = WebServer(
+            settings, live=lambda: app.live, ready=lambda: app.ready, metrics=app.metrics.exposition
+        )
+        async with serving(server):
             await app.run(stop)
 
 

@@ -6,6 +6,7 @@ channels, and offsets live in the journals, so Faust's tables, acks and producer
 """
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterable, Mapping
 from contextlib import suppress
@@ -107,7 +108,7 @@ class BatchApp(faust.App):
         self._topic, self._on_assign = topic, on_assign
         self._work: set[asyncio.Task[Any]] = set()
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._pulse = time.monotonic()
+        self._pulse = math.inf
 
     @property
     def live(self) -> bool:
@@ -151,7 +152,7 @@ class BatchApp(faust.App):
             await self.consumer.subscribe([self._topic])
             self.spawn(self._poll())
             self.spawn(self._beat())
-            ending = [self._failure, self.spawn(until())]
+            ending: list[asyncio.Future[Any]] = [self._failure, self.spawn(until())]
             await asyncio.wait(ending, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for task in self._work:

@@ -35,6 +35,8 @@ _RECORD_OVERHEAD = 24
 """The most that a record without headers needs beside its key and value."""
 MAX_PAYLOAD_BYTES = MAX_BATCH_BYTES - _HEADER.size - _RECORD_OVERHEAD
 """The largest key and value, together, that a batch takes."""
+_MOST_UNPACKED_BYTES = 2 << 20
+"""A megabyte of compressed batches can hold hundreds. What is left over is fetched again."""
 _NEWLINE = 10
 _ARRAY_OF_ONE, _NIL, _BIN32, _STR8, _ARRAY32 = 0x91, 0xC0, 0xC6, 0xD9, 0xDD
 """MessagePack's markers. It is the quickest way between a list and one buffer."""
@@ -63,9 +65,9 @@ def decode(data: bytes, start: int, aborted: Sequence[tuple[int, int]] = ()) -> 
     """
     upcoming = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting: set[int] = set()
-    view, at, end = memoryview(data), 0, start
+    view, at, end, unpacked = memoryview(data), 0, start, 0
     bodies, batches = [], []
-    while at + _HEADER.size <= len(data):
+    while at + _HEADER.size <= len(data) and unpacked < _MOST_UNPACKED_BYTES:
         base, length, _, magic, crc, flags, last, first_time, max_time, producer, _, _, count = (
             _HEADER.unpack_from(data, at)
         )
@@ -82,6 +84,7 @@ def decode(data: bytes, start: int, aborted: Sequence[tuple[int, int]] = ()) -> 
         elif count and not (flags & _TRANSACTIONAL and producer in aborting):
             body = batch[_HEADER.size :]
             bodies.append(_DECOMPRESS[flags & _CODEC](bytes(body)) if flags & _CODEC else body)
+            unpacked += len(bodies[-1])
             stamped = flags & _APPEND_TIME
             batches.append((count, base, max_time if stamped else first_time, not stamped))
 

@@ -12,6 +12,8 @@ class ServiceSettings(Section):
     """Where the very first run starts in the messages topic. Evidence is always read whole."""
     commit_interval: Duration = Field(0.04, le=10)
     """How long messages are gathered for one transaction. Longer costs less and adds latency."""
+    traffic: bool = True
+    """Whether decisions are also kept for the monitor. Turn it off where no monitor runs."""
     session_timeout: Duration = Field(10, ge=2, le=300)
     """How long a worker may be silent before the others take over its partitions."""
     idle_after: Duration = Field(10, ge=1)

@@ -116,6 +116,23 @@ def test_a_dead_letter_says_where_it_came_from_and_can_be_mended(running):
     assert decision["receiver"] == "mended"
 
 
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"sport": "High" + " " * 1_048_300},
+        {"x" * 1_048_300: None},
+        {f"n{n}": None for n in range(70_000)},
+    ],
+    ids=["a padded term", "a long name", "many names"],
+)
+def test_a_node_event_of_a_megabyte_does_not_stop_the_evidence(running, attributes):
+    before = running.settle()
+    large = running.producer(max_request_size=2 << 20)
+    running.send("attributes", [{"node": "heavy", "attributes": attributes}], large)
+    running.send("messages", [letter("unhindered")])
+    assert len(running.settle(since=before)[0]) == 1
+
+
 def test_a_stream_of_bad_records_does_not_flood_the_log(running):
     before, log = running.settle(), running.workers[0].log
     lines = len(log.read_text().splitlines())
@@ -141,6 +158,7 @@ def test_existing_topics_keep_their_names_sizes_and_schema(deployment):
         "fields.messages.sender": "author.handle",
         "fields.messages.receiver": "envelope.to",
         "service.start": "latest",
+        "service.traffic": False,
     }
 
     def post(to):
@@ -157,6 +175,7 @@ def test_existing_topics_keep_their_names_sizes_and_schema(deployment):
     assert {each["receiver"]: each["decision"] for each in decisions} == dict.fromkeys(
         readers, "PC|IC"
     )
+    assert {record.partition for record in deployment.records("traffic")} == {0}  # The evidence.
     for record in deployment.records("decisions"):
         assert record.partition == (murmur2(record.key) & 0x7FFFFFFF) % 2
 
