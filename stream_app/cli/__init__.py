@@ -1,5 +1,7 @@
 """The command line. Each command is a module here, and imports what is heavy only when it runs."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +11,7 @@ from stream_app.errors import ServiceError, UsageError
 from stream_app.terminal import printable
 
 COMMANDS = ("demo", "replay", "run", "send", "tail", "evaluate", "train")
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Commands(click.Group):
@@ -40,3 +43,7 @@ def main() -> None:
 
     Exit status: 0 done, even with dead letters; 1 failed, or no usable event; 2 wrong call.
     """
+    # Rows are many small objects without cycles, and numba is many that last until the end. Left
+    # to itself, the collector goes through both for a quarter of a short command's time.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

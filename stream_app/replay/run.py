@@ -1,6 +1,5 @@
 """A replay from start to end: files in, results out."""
 
-import gc
 import signal
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
@@ -17,9 +16,6 @@ from stream_app.replay.results import FILES, Results
 from stream_app.replay.summary import summary
 from stream_app.settings import Settings
 from stream_app.terminal import Report, progress
-
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
-"""Rows are many small lists without cycles, and at its default the collector mostly finds those."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +34,6 @@ class Request:
 
 def run_replay(request: Request, settings: Settings, say: Callable[[str], None]) -> None:
     _refuse_to_overwrite_input(request)
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     pipeline = view = server = None
     with ExitStack() as serving:
         if request.serve:

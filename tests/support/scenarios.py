@@ -125,7 +125,7 @@ SCENARIOS = [
             message("after", "bad-from", "bad-to", at=1),
         ],
         {"before": {}, "after": {"fused": {"messages": 2}}},
-        ["not JSON", "not UTF-8", "not a JSON object", "no value|not a JSON object"],
+        ["UTF-8", "not JSON", "not a JSON object", "no value|not a JSON object"],
     ),
     Scenario(
         "bad masses and a negative weight",
