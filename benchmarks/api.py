@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
@@ -40,6 +40,14 @@ _ZOOMING = """async () => {
 }"""
 
 
+class _Times(NamedTuple):
+    """Milliseconds for one request. The mean CPU time is that of server and client together."""
+
+    first: float
+    median: float
+    cpu: float
+
+
 def run(quick: bool) -> dict[str, Any]:
     settings = Settings.model_validate({"web": {"port": 0}})
     view, pipeline = LiveView(settings), Pipeline(settings)
@@ -66,14 +74,15 @@ def run(quick: bool) -> dict[str, Any]:
     with serve_in_background(settings, view) as server:
         answers = {path: _time(f"{server.url}/api/{path}") for path in _requests(server.url)}
         frames = _frames(server.url) if chromium.executable() else None
-    rows = [(path, first, statistics.median(rest)) for path, (first, *rest) in answers.items()]
+    rows = [(path, *times) for path, times in answers.items()]
     table(
-        "API, ms from request to last byte (target: under 50)", ["Request", "First", "Median"], rows
+        "API, ms from request to last byte (target: under 50)", ["Request", *_Times._fields], rows
     )
-    figures["slowest_median_ms"] = max(median for *_, median in rows)
-    figures["slowest_first_ms"] = max(first for _, first, _ in rows)
+    for name, column in zip(_Times._fields, zip(*answers.values(), strict=True), strict=True):
+        figures[f"slowest_{name}_ms"] = max(column)
     if frames:
-        figures["frame_median_ms"], figures["frame_p95_ms"] = np.percentile(frames, [50, 95])
+        figures["frame_median_ms"] = statistics.median(frames)
+        figures["frame_p95_ms"] = statistics.quantiles(frames, n=20)[-1]
     else:
         print(f"The map was not measured. {chromium.MISSING}")
     table("The view and the map", ["Figure", "Value"], figures.items())
@@ -158,13 +167,14 @@ def _requests(url: str) -> list[str]:
     ]
 
 
-def _time(url: str) -> list[float]:
-    milliseconds = []
-    for _ in range(REPEATS + 1):
+def _time(url: str) -> _Times:
+    waits, cpu_start = [], time.process_time()
+    for _ in range(REPEATS):
         start = time.perf_counter()
         _get(url)
-        milliseconds.append(1000 * (time.perf_counter() - start))
-    return milliseconds
+        waits.append(1000 * (time.perf_counter() - start))
+    cpu = 1000 * (time.process_time() - cpu_start) / REPEATS
+    return _Times(waits[0], statistics.median(waits), cpu)
 
 
 def _frames(url: str) -> list[float]:

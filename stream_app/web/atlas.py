@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from engine.arrays import Floats, Ints
+from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.communities import Communities, Method
 from stream_app.pipeline.monitor.snapshot import Happening, Snapshot
 from stream_app.web.directory import Directory
@@ -63,6 +64,7 @@ class Map:
 @dataclass(frozen=True, slots=True)
 class Atlas:
     snapshot: Snapshot
+    summary: Mapping[str, object]
     maps: Mapping[Method, Map]
     directory: Directory
     flooded: Ints
@@ -84,10 +86,25 @@ class Atlas:
         directory = previous.directory if previous and same_nodes else Directory(snapshot.nodes)
         advertising = snapshot.mail.advertising
         flooded = largest(advertising, RANKED)
-        return cls(snapshot, maps, directory, flooded[advertising[flooded] > 0])
+        return cls(snapshot, _summary(snapshot), maps, directory, flooded[advertising[flooded] > 0])
 
     def communities(self, method: Method) -> Communities:
         return self.snapshot.sugeno if method == "sugeno" else self.snapshot.preference
+
+
+def _summary(snapshot: Snapshot) -> dict[str, object]:
+    methods = {
+        found.method: {"communities": len(found), "modularity": round(found.modularity, 6)}
+        for found in snapshot.methods
+    }
+    return {
+        "number": snapshot.number,
+        "time": snapshot.time / SECOND,
+        "nodes": len(snapshot.nodes),
+        "ties": snapshot.graph.tie_count,
+        "sugeno": methods["sugeno"] | snapshot.fit._asdict(),
+        "preference": methods["preference"],
+    }
 
 
 def _links(found: Communities, rows: Ints) -> tuple[Ints, Floats]:

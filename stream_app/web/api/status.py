@@ -5,8 +5,6 @@ import time
 from pydantic import field_validator
 
 from engine.arrays import Floats
-from stream_app.events.batches import SECOND
-from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.web.api.query import Json, Query
 from stream_app.web.live import LiveView
 from stream_app.web.mix import STEPS, TALLIES
@@ -37,7 +35,7 @@ def status(view: LiveView, query: Query) -> Json:
         "time": counted.now,
         "totals": _counts(classes, counted.totals),
         "recent": len(recent),
-        "snapshot": _summary(atlas.snapshot) if atlas else None,
+        "snapshot": atlas.summary if atlas else None,
     }
 
 
@@ -59,19 +57,4 @@ def _counts(classes: tuple[str, ...], counts: Floats) -> Json:
     return {
         "classes": dict(zip(classes, shares.tolist(), strict=True)),
         **dict(zip(TALLIES, tallies.tolist(), strict=True)),
-    }
-
-
-def _summary(snapshot: Snapshot) -> Json:
-    methods = {
-        found.method: {"communities": len(found), "modularity": round(found.modularity, 6)}
-        for found in snapshot.methods
-    }
-    return {
-        "number": snapshot.number,
-        "time": snapshot.time / SECOND,
-        "nodes": len(snapshot.nodes),
-        "ties": snapshot.graph.tie_count,
-        "sugeno": methods["sugeno"] | snapshot.fit._asdict(),
-        "preference": methods["preference"],
     }
