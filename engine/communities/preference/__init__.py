@@ -56,7 +56,7 @@ def preference_communities(
         cover = Cover.from_groups(n, [])
     elif isinstance(options, Grow):
         cover = grow(graph, options, names or range(n), seed)
-    elif start is None:
+    elif start is None or (changed.any() and not start.count):
         cover = assign(graph, options, seed)
     else:
         cover = reassign(graph, options, start, changed, seed)

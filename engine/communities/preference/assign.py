@@ -8,20 +8,19 @@ import numpy as np
 from engine.arrays import Bools
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
-from engine.communities.preference.chance import Surprise
-from engine.communities.preference.discovery import discover
+from engine.communities.preference.census import Census
+from engine.communities.preference.chance import real
+from engine.communities.preference.discovery import LARGE, SWEEPS, discover
 from engine.communities.preference.memberships import NONE, Memberships, Rule
-from engine.communities.preference.merging import Census
+from engine.communities.preference.merging import alike, gathered_names, merged_names
 from engine.communities.preference.renewal import newborn
 from engine.communities.preference.ties import Ties
 
 MOST_MEMBERSHIPS = 32
-SWEEPS = 2
-FIRST = -2.0
-"""The least logit P for a node's first community. δ is about overlap, and leaves this alone."""
-MORE_THAN_ONE_TIE = 1.001
 LOYALTY = 1.25
-"""Between snapshots, what exists is favoured by this factor: in joining, merging and lasting."""
+"""Between snapshots, a node overrates its present communities by this factor,"""
+RELUCTANCE = 0.6
+"""and the tests that would merge or dissolve a community are this much harder to pass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,50 +40,58 @@ class Assign:
         if self.min_size < 2:
             raise ValueError("min_size must be at least 2")
 
-    def rule(self, loyalty: float = 1.0) -> Rule:
-        logit, share = math.log(self.delta / (1 - self.delta)), math.sqrt(self.delta)
-        return Rule(self.max_memberships, FIRST, logit, MORE_THAN_ONE_TIE, share, loyalty)
+    @property
+    def rule(self) -> Rule:
+        return Rule(
+            width=self.max_memberships,
+            first=-2.0,  # δ is about overlap, and leaves a node's first community alone.
+            further=math.log(self.delta / (1 - self.delta)),
+            least=1.001,  # One tie is no membership.
+            share=math.sqrt(self.delta),
+            rarity=1 / 20,
+        )
 
 
 def assign(graph: Graph, options: Assign, seed: int) -> Cover:
-    """Discover communities, let every node choose among them, and keep those that beat chance."""
-    ties = Ties.of(graph)
+    """Discover communities, keep those that beat chance, and let every node choose among them."""
+    ties, active = Ties.of(graph), np.ones(graph.node_count, np.bool_)
     table, census = discover(ties, seed)
-    surprise, active = Surprise.of(census, ties), np.ones(graph.node_count, np.bool_)
-    table.dissolve(ties, ~surprise.real(surprise.bar()), active)
+    table.dissolve(ties, ~real(census)[0], active)
     table = Memberships.of(table.cover(), ties, options.max_memberships)
-    return _settle(ties, table, options.rule(), active, options.min_size)
+    if graph.tie_count <= LARGE:
+        # What is left unsettled now would look like change at the next snapshot.
+        table.sweep(ties, options.rule, active.copy(), 3 * SWEEPS)
+    return _settle(ties, table, options.rule, active, options.min_size)
 
 
 def reassign(graph: Graph, options: Assign, start: Cover, changed: Bools, seed: int) -> Cover:
     """Follow a change in the graph, and leave alone the communities that it does not touch."""
-    ties, rule = Ties.of(graph), options.rule(LOYALTY)
+    ties, rule = Ties.of(graph), options.rule._replace(loyalty=LOYALTY)
     table = Memberships.of(start, ties, options.max_memberships)
     count, before = len(table.sizes), table.sizes.copy()
 
     # 1. The changed nodes choose again. So does one that was left without ties.
-    active = changed | ((ties.strengths == 0) & (table.brief != NONE))
+    active = changed | ((ties.degrees == 0) & (table.brief != NONE))
     table.sweep(ties, rule, active, SWEEPS)
     touched = table.sizes != before
     touched[start.communities[changed[start.nodes]]] = True
 
     # 2. Communities that have grown together merge.
     census = Census.of(ties, table.labels, count)
-    near = touched[census.links.smaller] | touched[census.links.larger]
-    names = census.names(census.alike(1 / LOYALTY) & near)
-    table.rename(
-        ties, np.where(touched | (names != NONE), names, np.arange(count, dtype=np.int32)), active
-    )
+    near = touched[census.links.smaller] & touched[census.links.larger]
+    table.rename(ties, merged_names(census, alike(census, RELUCTANCE) & near), active)
+    census = census.revised(table.labels, count)
+    if graph.tie_count <= LARGE:
+        table.rename(ties, gathered_names(census, seed, touched, 1 / LOYALTY), active)
+        census = census.revised(table.labels, count)
 
     # 3. Those that have fallen apart die.
-    census = census.revised(table.labels, count)
-    surprise = Surprise.of(census, ties)
-    bar = surprise.bar()
+    lasting, proven = real(census, doubt=RELUCTANCE)
     orphans = np.zeros_like(active)
-    table.dissolve(ties, touched & ~surprise.real(bar / LOYALTY), orphans)
+    table.dissolve(ties, touched & ~lasting, orphans)
 
     # 4. New ones are sought where much has changed.
-    born = newborn(census.revised(table.labels, count), changed | orphans, bar, seed)
+    born = newborn(census.revised(table.labels, count), changed | orphans, proven, seed)
     table = table.found(ties, born, active)
     return _settle(ties, table, rule, active | orphans, options.min_size)
 

@@ -1,74 +1,73 @@
 """Which communities are more than a random graph would offer.
 
-A random graph with the same degrees gives a chosen set of s nodes its inner ties with a
-probability p, and there are C(n, s) sets to choose from. So a set with −ln p > ln C(n, s) is not
-expected to exist at all, however well one searches. Searches of random graphs reach about 0.5 to
-0.9 of that.
+A random graph with the same degrees gives a chosen set of s nodes so many and so heavy ties with a
+probability p, and there are C(n, s) sets to choose from. The set's standing is −ln p / ln C(n, s).
+Above 1 it is proven: no such set is expected to exist at all, however well one searches.
 """
-
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from engine.arrays import Bools, Floats
-from engine.communities.preference.merging import Census
-from engine.communities.preference.ties import Ties
+from engine.arrays import Bools, Floats, Ints
+from engine.communities.preference.census import Census, Totals
+from engine.communities.preference.ties import Whole
 
 CHANCE = 0.65
-"""The standing of a typical find in a sparse random graph."""
-HIGH_BAR, LOW_BAR = 1.2, 0.5
+"""The standing of a typical find in a sparse random graph. The best reach about 0.9."""
+HIGH_BAR, LOW_BAR = 1.2, 0.45
 """The standing needed when none of the graph is proven, and when all of it is."""
-CLIQUE_DENSITY = 0.8
+TREE = 1.15
+"""A community with no more than this many inner ties a member proves nothing about the graph."""
+LEAST_VARIANCE = 0.01
+CLIQUE_DENSITY, CLIQUE_COHESION = 0.8, 0.7
 CLIQUE_SHARE = 0.25
-"""Near-cliques that hold this share of the graph need no proof. A tiny graph could give none."""
+"""Near-cliques need no proof if they hold this share of the graph. A tiny graph could give none."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Surprise:
-    """How each community of a census compares with chance."""
+def real(census: Census, proven_elsewhere: float = 0.0, doubt: float = 1.0) -> tuple[Bools, float]:
+    """Which communities are more than chance, and the share of the graph that they prove.
 
-    standing: Floats
-    """−ln p / ln C(n, s): above 1 it is proven."""
-    cliques: Bools
-    """Whether nearly all its pairs are tied, and most of its ties are inside."""
-    shares: Floats
-    """Its share of the graph's volume."""
-
-    @classmethod
-    def of(cls, census: Census, ties: Ties) -> Self:
-        """The census may be of a part of the graph, but chance is that of all its `ties`."""
-        size, volume, inner = census.sizes, census.volumes, census.inner
-        # Uneven weights are worth fewer independent ties than they sum to.
-        unit = max(ties.weights @ ties.weights / ties.total, 1.0)
-        surprise = _surprise(inner / unit, volume / unit, ties.total / unit)
-        n = np.count_nonzero(ties.strengths)
-        sets = _ln_factorial(n) - _ln_factorial(size) - _ln_factorial(n - size)
-        dense = inner >= CLIQUE_DENSITY * size * (size - 1)
-        cliques = dense & (size >= 3) & (2 * inner > volume)
-        return cls(surprise / np.maximum(sets, 1.0), cliques, volume / ties.total)
-
-    def bar(self) -> float:
-        """The standing that suffices: the more of a graph is proven, the less of it is chance."""
-        proven = self.shares @ np.interp(self.standing, (CHANCE, 1), (0, 1))
-        return float(np.interp(proven, (0, 1), (HIGH_BAR, LOW_BAR)))
-
-    def real(self, bar: float) -> Bools:
-        evident = self.shares[self.cliques | (self.standing > 1)].sum() >= CLIQUE_SHARE
-        return (self.standing > bar) | (self.cliques & evident)
+    The more of a graph is proven to have structure, the less likely it is that the rest of its
+    communities are chance, and the lower the bar. `doubt` scales the bar.
+    """
+    whole, (size, volume, inner, _, inner_ends) = census.ties.whole, census.totals
+    standing, shares = _standing(census.totals, whole), volume / whole.volume
+    # A sparse random graph falls into trees, whose standing comes close to 1.
+    knit = inner_ends > 2 * TREE * size
+    proven = float(shares @ np.interp(standing * knit, (CHANCE, 1), (0, 1)))
+    bar = np.interp(proven + proven_elsewhere, (0, 1), (HIGH_BAR, LOW_BAR))
+    bar = min(doubt * bar, HIGH_BAR)
+    cliques = (size >= 3) & (inner_ends >= CLIQUE_DENSITY * size * (size - 1))
+    cliques &= inner >= CLIQUE_COHESION * volume
+    cliques &= shares[cliques].sum() + proven + proven_elsewhere >= CLIQUE_SHARE
+    return (standing > bar) | cliques, proven
 
 
-def _surprise(inner: Floats, volume: Floats, total: float) -> Floats:
-    """−ln of the chance that pairing all 2m ends of ties at random leaves this many inside."""
-    cut = volume - inner
-    rest = total - volume - cut
-    pairings = _ln_factorial(total / 2) + cut * np.log(2)
-    pairings -= _ln_factorial(inner / 2) + _ln_factorial(cut) + _ln_factorial(rest / 2)
-    placings = _ln_factorial(total) - _ln_factorial(volume) - _ln_factorial(total - volume)
-    return np.where(inner * total > volume**2, placings - pairings, 0.0)
+def _standing(totals: Totals, whole: Whole) -> Floats:
+    surprise = _many(totals.inner_ends, totals.ends, whole.ends) + _heavy(totals, whole)
+    return surprise / np.maximum(_ln_choose(whole.nodes, totals.size), 1.0)
 
 
-def _ln_factorial(x: Floats | float) -> Floats:
+def _many(inner: Ints, ends: Ints, total: int) -> Floats:
+    """−ln of the chance that pairing all ends of ties at random leaves this many inside."""
+    cut = ends - inner
+    pairings = _ln_factorial(total / 2) + cut * np.log(2) - _ln_factorial(cut)
+    pairings -= _ln_factorial(inner / 2) + _ln_factorial((total - ends - cut) / 2)
+    return np.where(inner * total > ends**2, _ln_choose(total, ends) - pairings, 0.0)
+
+
+def _heavy(totals: Totals, whole: Whole) -> Floats:
+    """−ln of the chance that the ties inside are this heavy: Chernoff's bound for gamma weights."""
+    mean = whole.volume / whole.ends
+    shape = mean**2 / max(whole.squares / whole.ends - mean**2, LEAST_VARIANCE)
+    ratio = np.maximum(totals.inner / np.maximum(totals.inner_ends, 1) / mean, 1.0)
+    return np.asarray(totals.inner_ends / 2 * shape * (ratio - 1 - np.log(ratio)))
+
+
+def _ln_choose(n: float, k: Floats | Ints) -> Floats:
+    return _ln_factorial(n) - _ln_factorial(k) - _ln_factorial(n - k)
+
+
+def _ln_factorial(x: Floats | Ints | float) -> Floats:
     """Gosper's form of Stirling's formula: within 0.03 at 0, and ever closer from there on.
 
     Importing scipy for the exact one would take longer than a small replay.

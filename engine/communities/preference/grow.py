@@ -52,17 +52,13 @@ class Grow:
 
 
 def grow(graph: Graph, options: Grow, names: Sequence[Hashable], seed: int) -> Cover:
-    # Weights are in units of the mean tie, which is also what the virtual tie weighs.
-    unit = graph.weights.mean()
-    strengths = graph.strengths / unit
-    ties = Ties(graph.indptr, graph.indices, graph.weights / unit, strengths, strengths.sum())
     # P > δ exactly when the odds of the fitness rise by this factor.
     bars = (logit(options.deltas) - logit(options.nu)) / options.sharpness
     gains = np.exp(np.clip(bars, -700, 700))
     prune = isinstance(options.seeds, str) and options.seeds == "cores"
     schedule = Schedule(float(options.fitness_exponent), gains, options.max_size, prune)
     starts = _starts(graph, options, names, seed)
-    return _distinct(graph.node_count, grow_all(ties, schedule, starts))
+    return _distinct(graph.node_count, grow_all(graph, schedule, starts))
 
 
 def _starts(graph: Graph, options: Grow, names: Sequence[Hashable], seed: int) -> Starts:

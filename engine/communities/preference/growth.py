@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Bools, Floats, Indices, Ints
-from engine.communities.preference.ties import Ties
+from engine.communities.graph import Graph
 from engine.compiled import kernel, step
 
 VIRTUAL_TIE = 2.0
@@ -42,6 +42,13 @@ class Members(NamedTuple):
     inner: Floats
 
 
+class _Ties(NamedTuple):
+    indptr: Ints
+    indices: Indices
+    weights: Floats
+    strengths: Floats
+
+
 class _Community(NamedTuple):
     seen: Indices
     """Its members and neighbours."""
@@ -53,9 +60,11 @@ class _Community(NamedTuple):
     covered: Bools
 
 
-def grow_all(ties: Ties, schedule: Schedule, starts: Starts) -> Members:
+def grow_all(graph: Graph, schedule: Schedule, starts: Starts) -> Members:
     """The communities of at least two members that grow from the starts."""
-    n = len(ties.strengths)
+    # Weights are in units of the mean tie, which is also what the virtual tie weighs.
+    n, unit = graph.node_count, graph.weights.mean()
+    ties = _Ties(graph.indptr, graph.indices, graph.weights / unit, graph.strengths / unit)
     community = _Community(
         np.empty(n, np.int32), np.empty(n), np.zeros(n, np.int32), np.zeros(n), ties.strengths == 0
     )
@@ -70,7 +79,7 @@ def grow_all(ties: Ties, schedule: Schedule, starts: Starts) -> Members:
 
 @kernel
 def _grow_some(
-    ties: Ties,
+    ties: _Ties,
     schedule: Schedule,
     starts: Starts,
     first: int,
@@ -100,7 +109,7 @@ def _grow_some(
 
 
 @step
-def _grow(ties: Ties, schedule: Schedule, start: Ints, community: _Community) -> int:
+def _grow(ties: _Ties, schedule: Schedule, start: Ints, community: _Community) -> int:
     """Leaves the members marked, and returns how many nodes were seen."""
     seen = len(start)
     for place, node in enumerate(start):
@@ -130,7 +139,7 @@ def _grow(ties: Ties, schedule: Schedule, start: Ints, community: _Community) ->
 
 @step
 def _judge(
-    ties: Ties,
+    ties: _Ties,
     schedule: Schedule,
     community: _Community,
     seen: int,
@@ -157,7 +166,7 @@ def _judge(
 
 
 @step
-def _move(ties: Ties, community: _Community, node: int, sign: int, seen: int) -> int:
+def _move(ties: _Ties, community: _Community, node: int, sign: int, seen: int) -> int:
     community.role[node] = _MEMBER if sign > 0 else _NEIGHBOUR
     for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
         other = np.uint32(ties.indices[tie])

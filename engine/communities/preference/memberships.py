@@ -15,6 +15,8 @@ PRIOR_MEMBERSHIPS = 8
 """Before any evidence, the odds that a node is in one of L communities are ν/(1 − ν) = 8/L."""
 PATIENCE = 0.12
 """A node chooses again once this share of its ties leads to neighbours that have changed."""
+STEADY = 0.1
+"""A loyal node keeps its degrees, and so its first community, until one is off by this much."""
 
 _SUPPORT, _VOLUME, _SIZE = range(3)
 
@@ -29,9 +31,11 @@ class Rule(NamedTuple):
     further: float
     """The least logit P for each further one, whose support must also be"""
     least: float
-    """at least this much,"""
+    """at least that of this many typical ties,"""
     share: float
     """and this share either of the first one's support or of its own size."""
+    rarity: float = math.inf
+    """The highest prior odds of a further community. Else few groups would mean much overlap."""
     loyalty: float = 1.0
     """The factor by which a node overrates its present communities."""
 
@@ -110,7 +114,9 @@ class Memberships(NamedTuple):
         for _ in range(sweeps):
             if active.any():
                 prior = math.log(PRIOR_MEMBERSHIPS / max(np.count_nonzero(self.sizes), 1))
-                bars = rule._replace(first=rule.first - prior, further=rule.further - prior)
+                further = rule.further - min(prior, math.log(rule.rarity))
+                least = rule.least * max(ties.whole.unevenness, 1.0)
+                bars = rule._replace(first=rule.first - prior, further=further, least=least)
                 _sweep(ties, self, bars, active, room)
 
 
@@ -170,6 +176,8 @@ def _sweep(ties: Ties, table: Memberships, rule: Rule, active: Bools, room: _Roo
         changed = held != before
         for slot in range(held):
             changed |= not _holds(table, node, room.chosen[slot])
+        if not changed and held > 1 and rule.loyalty > 1:
+            _steady(table, node, room, held)
         _join(table, node, ties.strengths[node], room.chosen, room.supports, held)
         if not changed:
             continue
@@ -201,8 +209,8 @@ def _choose(ties: Ties, table: Memberships, rule: Rule, node: int, room: _Room) 
         kept = 0
         for place in range(open_):
             community = candidates[place]
-            s = totals[community, _SUPPORT] * _loyalty(table, rule, node, community)
-            if s >= max(rule.least, rule.share * min(room.supports[0], totals[community, _SIZE])):
+            s, enough = totals[community, _SUPPORT], min(room.supports[0], totals[community, _SIZE])
+            if s >= rule.least and s * _loyalty(table, rule, node, community) >= rule.share * enough:
                 candidates[place], candidates[kept] = candidates[kept], community
                 kept += 1
         open_ = kept
@@ -270,12 +278,28 @@ def _prefer(
         # Less support in a larger community cannot win, which spares most logarithms.
         if s * loyalty <= best_support and volume >= best_volume:
             continue
-        x, y = min((volume + k) / (ties.total + k), 1 - 1e-12), s / (k + 1)
+        x, y = min((volume + k) / (ties.whole.volume + k), 1 - 1e-12), s / (k + 1)
         ratio = s * math.log(y / x) + (k - s) * math.log((1 - y) / (1 - x))
         offer = loyalty * ratio if y > x else -abs(ratio)
         if offer > evidence:
             best, best_support, best_volume, evidence = community, s, volume, offer
     return best
+
+
+@step
+def _steady(table: Memberships, node: int, room: _Room, held: int) -> None:
+    """Put the node's present degrees in place of the new ones, if none would move by much."""
+    total = 0.0
+    for slot in range(held):
+        total += room.supports[slot]
+    for new in range(held):
+        for old in range(held):
+            moved = abs(room.supports[new] / total - table.degrees[node, old])
+            if room.chosen[new] == table.communities[node, old] and moved > STEADY:
+                return
+    for slot in range(held):
+        room.chosen[slot] = table.communities[node, slot]
+        room.supports[slot] = table.degrees[node, slot]
 
 
 @step

@@ -3,36 +3,41 @@
 import numpy as np
 
 from engine.arrays import Bools, Indices, Ints
-from engine.communities.preference.chance import Surprise
+from engine.communities.preference.chance import real
 from engine.communities.preference.discovery import discover
 from engine.communities.preference.memberships import NONE
-from engine.communities.preference.merging import Census
+from engine.communities.preference.census import Census
+from engine.communities.preference.merging import alike
 
 UPHEAVAL = 0.5
 """A community in which this share of the members changed is always searched for parts."""
-SAMPLE_SHARE, SAMPLE_TIES = 0.04, 20_000
+SAMPLE_SHARE, SAMPLE_TIES = 0.03, 20_000
 """Other changed communities are searched by lot, up to this share of the ties or this many."""
+TOGETHER = 0.35
+"""Any other changed node is searched if this share of its ties leads to searched ones."""
+DOUBT = 2.0
+"""A newborn must pass a higher bar than a first run sets: each snapshot is another try."""
 EAGERNESS = 1.3
 """A part stands alone only if even eager merging leaves it. Else it would come and go."""
 
 
-def newborn(census: Census, changed: Bools, bar: float, seed: int) -> Indices:
+def newborn(census: Census, changed: Bools, proven: float, seed: int) -> Indices:
     """The new community of each node that has one, numbered from 0, and NONE for the others."""
-    labels, count = census.labels, len(census.sizes)
+    labels, count = census.labels, census.count
     pool = _pool(census, changed, seed)
     parts, ties = np.full(len(labels), NONE, np.int32), census.ties.among(pool)
     if not len(ties.indices):
         return parts
     _, found = discover(ties, seed)
     parts[pool] = found.labels
-    new = Surprise.of(found, census.ties).real(bar) & ~_continuing(census, found, pool)
+    new = real(found, proven, DOUBT)[0] & ~_continuing(census, found, pool)
     if new.any():
         parts = _only(parts, new)
         trial = census.revised(np.where(parts == NONE, labels, parts + count), count + len(new))
-        alike = trial.alike(EAGERNESS)
-        small, large = trial.links.smaller[alike], trial.links.larger[alike]
+        same = alike(trial, EAGERNESS)
+        small, large = trial.links.smaller[same], trial.links.larger[same]
         # Stragglers of a divided community cling to its parts, and must not undo the division.
-        straggling = 4 * trial.sizes[small] < np.pad(census.sizes, (0, len(new)))[small]
+        straggling = 4 * trial.totals.size[small] < np.pad(census.totals.size, (0, len(new)))[small]
         bound = np.concatenate((small, large[~straggling]))
         new[bound[bound >= count] - count] = False
     return _only(parts, new)
@@ -42,27 +47,33 @@ def _pool(census: Census, changed: Bools, seed: int) -> Ints:
     """The nodes to search: changed ones, their unplaced neighbours, and some communities whole."""
     ties, labels, nodes = census.ties, census.labels, np.flatnonzero(changed)
     placed = labels[nodes] != NONE
-    shares = np.bincount(labels[nodes[placed]], minlength=len(census.sizes))
-    shares = shares / np.maximum(census.sizes, 1)
+    shares = np.bincount(labels[nodes[placed]], minlength=census.count)
+    shares = shares / np.maximum(census.totals.size, 1)
     # The lot depends on the change, so a slow division is met sooner or later under one seed.
     lot = np.random.default_rng([seed, len(nodes), int(nodes.sum())]).random(len(shares))
     order = np.argsort(-shares * lot, kind="stable")[: np.count_nonzero(shares)]
-    spent = np.cumsum(census.volumes[order]) - census.volumes[order]
+    spent = np.cumsum(census.totals.volume[order]) - census.totals.volume[order]
     searched = np.append(shares >= UPHEAVAL, False)
-    searched[order[spent < max(SAMPLE_SHARE * ties.total, 2 * SAMPLE_TIES)]] = True
-    pool = changed | searched[labels]
+    searched[order[spent < max(SAMPLE_SHARE * ties.whole.volume, 2 * SAMPLE_TIES)]] = True
+    whole = searched[labels]
+    pool = changed | whole
     near = ties.indices[ties.entries(nodes[~placed])]
     pool[near[labels[near] == NONE]] = True
+    # Scattered changes form no group: keep only the nodes that are well tied to the others.
+    loose = np.flatnonzero(pool & ~whole & (ties.degrees > 0))
+    degrees = ties.degrees[loose]
+    within = np.add.reduceat(pool[ties.indices[ties.entries(loose)]], np.cumsum(degrees) - degrees)
+    pool[loose[within < TOGETHER * degrees]] = False
     return np.flatnonzero(pool)
 
 
 def _continuing(census: Census, found: Census, pool: Ints) -> Bools:
     """Whether each part found holds most of an existing community, and so is that community."""
-    old, number = census.labels[pool].astype(np.int64), len(found.sizes)
+    old, number = census.labels[pool].astype(np.int64), found.count
     both = (old != NONE) & (found.labels != NONE)
     pairs, shared = np.unique(old[both] * number + found.labels[both], return_counts=True)
     community, part = np.divmod(pairs, number)
-    return np.bincount(part[2 * shared > census.sizes[community]], minlength=number) > 0
+    return np.bincount(part[2 * shared > census.totals.size[community]], minlength=number) > 0
 
 
 def _only(parts: Indices, kept: Bools) -> Indices:

@@ -1,5 +1,6 @@
 """A graph as `assign` weighs it: in units of a typical tie."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,28 @@ from engine.arrays import Floats, Indices, Ints
 from engine.communities.graph import Graph
 from engine.compiled import kernel
 
-# One tie counts for at most this many, so that a very close pair is not taken for a group.
 HEAVIEST = 3.0
-# Lighter ties would be lost in the rounding of a sum.
+"""One tie counts for at most this many, so that a very close pair is not taken for a group."""
 LIGHTEST = 1e-9
+"""A lighter tie would be lost in the rounding of a sum."""
+
+
+class Whole(NamedTuple):
+    """What chance needs to know of the whole graph."""
+
+    nodes: int
+    """Those with ties."""
+    ends: int
+    """Twice the number of ties."""
+    volume: float
+    """2m: the sum of all strengths."""
+    squares: float
+    """The same sum, of squared weights."""
+
+    @property
+    def unevenness(self) -> float:
+        """Uneven weights are worth this many times fewer independent ties than they sum to."""
+        return self.squares / self.volume
 
 
 class Ties(NamedTuple):
@@ -20,28 +39,28 @@ class Ties(NamedTuple):
     indptr: Ints
     indices: Indices
     weights: Floats
+    degrees: Ints
+    """Each node's number of ties in the whole graph,"""
     strengths: Floats
-    """Each node's strength in the whole graph."""
-    total: float
-    """2m: the strength of the whole graph."""
+    """and their weight."""
+    whole: Whole
 
     @classmethod
     def of(cls, graph: Graph) -> "Ties":
-        """Divide each weight by the geometric mean of the mean weights at its two ends.
+        """Divide each weight by the geometric mean of the typical weights at its two ends.
 
         Evidence then counts ties, whatever the unit of the weights, and a quiet group is as
-        visible as a busy one.
+        visible as a busy one. Typical is (mean √w)², which one huge weight does not swamp.
         """
-        if graph.weights.min() == graph.weights.max():
-            weights = graph.weights if graph.weights[0] == 1 else np.ones(len(graph.weights))
-            return cls(
-                graph.indptr, graph.indices, weights, 1.0 * graph.degrees, 1.0 * len(weights)
-            )
-        units = np.sqrt(graph.strengths) / np.sqrt(np.maximum(graph.degrees, 1))
-        weights, strengths = np.empty(len(graph.weights)), np.empty(graph.node_count)
-        ties = cls(graph.indptr, graph.indices, weights, strengths, 0.0)
-        _balance(ties, graph.weights, units)
-        return ties._replace(total=float(strengths.sum()))
+        degrees, ends = graph.degrees, len(graph.weights)
+        whole = Whole(int(np.count_nonzero(degrees)), ends, float(ends), float(ends))
+        ties = cls(graph.indptr, graph.indices, graph.weights, degrees, 1.0 * degrees, whole)
+        if graph.weights.min() == graph.weights.max() == 1:
+            return ties
+        ties = ties._replace(weights=np.empty(ends))
+        squares = _balance(ties, graph.weights, np.empty(len(degrees)))
+        volume = float(ties.strengths.sum())
+        return ties._replace(whole=whole._replace(volume=volume, squares=squares))
 
     @property
     def graph(self) -> Graph:
@@ -49,29 +68,38 @@ class Ties(NamedTuple):
 
     def entries(self, nodes: Ints) -> Ints:
         """Where these nodes' ties are stored."""
-        degrees = self.indptr[nodes + 1] - self.indptr[nodes]
-        ends = np.cumsum(degrees)
-        return np.arange(degrees.sum()) + np.repeat(self.indptr[nodes + 1] - ends, degrees)
+        lengths = self.indptr[nodes + 1] - self.indptr[nodes]
+        shifts = self.indptr[nodes + 1] - np.cumsum(lengths)
+        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
 
     def among(self, nodes: Ints) -> "Ties":
         """The ties between some nodes, which are given in rising order and numbered anew."""
-        numbers = np.full(len(self.strengths), -1, np.int32)
+        numbers = np.full(len(self.degrees), -1, np.int32)
         numbers[nodes] = np.arange(len(nodes))
         entries = self.entries(nodes)
         others = numbers[self.indices[entries]]
         kept = np.flatnonzero(others >= 0)
         ends = np.cumsum(self.indptr[nodes + 1] - self.indptr[nodes])
-        indptr = np.searchsorted(kept, np.concatenate(([0], ends)))
-        weights = self.weights[entries[kept]]
-        return Ties(indptr, others[kept], weights, self.strengths[nodes], self.total)
+        rows = np.searchsorted(kept, np.append(0, ends)), others[kept], self.weights[entries[kept]]
+        return Ties(*rows, self.degrees[nodes], self.strengths[nodes], self.whole)
 
 
 @kernel
-def _balance(ties: Ties, weights: Floats, units: Floats) -> None:
+def _balance(ties: Ties, weights: Floats, units: Floats) -> float:
+    """Fill in weights and strengths. Returns the sum of the squared weights."""
+    for node in range(len(units)):
+        roots = 0.0
+        for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
+            roots += math.sqrt(weights[tie])
+        units[node] = roots / ties.degrees[node]
+    squares = 0.0
     for node in range(len(units)):
         strength = 0.0
-        for tie in range(ties.indptr[node], ties.indptr[node + 1]):
-            weight = weights[tie] / (units[node] * units[ties.indices[tie]])
-            ties.weights[tie] = min(max(weight, LIGHTEST), HEAVIEST)
-            strength += ties.weights[tie]
+        for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
+            weight = weights[tie] / (units[node] * units[np.uint32(ties.indices[tie])])
+            # Rounding keeps equal weights at exactly 1, whatever their unit.
+            weight = ties.weights[tie] = np.float32(min(max(weight, LIGHTEST), HEAVIEST)) * 1.0
+            strength += weight
+            squares += weight * weight
         ties.strengths[node] = strength
+    return squares

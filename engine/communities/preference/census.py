@@ -1,0 +1,141 @@
+"""What communities hold, and how they are linked. A node counts for its first community only."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from engine.arrays import Bools, Floats, Indices, Ints
+from engine.communities.preference.memberships import NONE
+from engine.communities.preference.ties import Ties
+from engine.compiled import kernel, prefetch
+
+LEAST_LINK = 1.5
+"""A single tie is no reason to merge, and is not listed."""
+
+
+class Links(NamedTuple):
+    """Pairs of communities, the one of smaller volume first, and the weight between them."""
+
+    smaller: Indices
+    larger: Indices
+    weights: Floats
+
+
+class Totals(NamedTuple):
+    """For each community."""
+
+    size: Ints
+    volume: Floats
+    inner: Floats
+    """The weight of the ties between members, counted at both ends."""
+    ends: Ints
+    """Its volume, and"""
+    inner_ends: Ints
+    """its inner weight, if every tie weighed 1."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Census:
+    ties: Ties
+    labels: Indices
+    totals: Totals
+    links: Links
+
+    @property
+    def count(self) -> int:
+        return len(self.totals.size)
+
+    @classmethod
+    def of(cls, ties: Ties, labels: Indices, count: int) -> Self:
+        return cls._taken(ties, labels, np.ones(count + 1, np.bool_), _no_totals(count))
+
+    def revised(self, labels: Indices, count: int) -> Self:
+        """After some nodes have moved. It has only the links of the communities that changed."""
+        moved, stale = np.flatnonzero(labels != self.labels), np.zeros(count + 1, np.bool_)
+        stale[labels[moved]] = stale[self.labels[moved]] = True
+        totals = _no_totals(count)
+        for new, old in zip(totals, self.totals, strict=True):
+            new[: self.count] = old * ~stale[: self.count]
+        return self._taken(self.ties, labels, stale, totals)
+
+    @classmethod
+    def _taken(cls, ties: Ties, labels: Indices, stale: Bools, totals: Totals) -> Self:
+        stale[NONE] = False
+        members, room = np.empty(len(labels), np.uint32), len(ties.indices) // 2
+        grouped = _group(ties, labels, stale, totals, np.empty(len(stale), np.int64), members)
+        links = Links(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
+        tally = np.zeros(len(stale)), np.empty(len(stale) + 1, np.int32)
+        found = _link(ties, (labels, stale, members[:grouped]), tally, totals, links)
+        links = Links(links.smaller[:found], links.larger[:found], links.weights[:found])
+        return cls(ties, labels, totals, links)
+
+
+def _no_totals(count: int) -> Totals:
+    size, ends, inner_ends = (np.zeros(count, np.int64) for _ in range(3))
+    return Totals(size, np.zeros(count), np.zeros(count), ends, inner_ends)
+
+
+@kernel
+def _group(
+    ties: Ties, labels: Indices, stale: Bools, totals: Totals, cursors: Ints, members: Indices
+) -> int:
+    """List the members of the stale communities, one after another. Returns their number."""
+    for node, label in enumerate(labels):
+        if stale[label]:
+            totals.size[label] += 1
+            totals.volume[label] += ties.strengths[node]
+            totals.ends[label] += ties.degrees[node]
+    grouped = 0
+    for label, size in enumerate(totals.size):
+        cursors[label] = grouped
+        grouped += size * stale[label]
+    for node, label in enumerate(labels):
+        if stale[label]:
+            members[cursors[label]] = node
+            cursors[label] += 1
+    return grouped
+
+
+@kernel
+def _link(
+    ties: Ties,
+    partition: tuple[Indices, Bools, Indices],
+    tally: tuple[Floats, Indices],
+    totals: Totals,
+    links: Links,
+) -> int:
+    """Fill in what is inside, and the links. Returns the number of links.
+
+    In `stale` and the tally, one more place at the end stands for NONE.
+    """
+    labels, stale, members = partition
+    weight_to, met = tally
+    found = count = inside = 0
+    last = len(members) - 1
+    for place, node in enumerate(members):
+        # Members lie anywhere in memory, so ask early for those that come next.
+        prefetch(ties.indptr, members[min(place + 12, last)])
+        prefetch(ties.indices, ties.indptr[members[min(place + 4, last)]])
+        prefetch(ties.weights, ties.indptr[members[min(place + 4, last)]])
+        own = labels[node]
+        for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
+            other = met[np.uint32(count)] = labels[np.uint32(ties.indices[tie])]
+            count += weight_to[other] == 0
+            weight_to[other] += ties.weights[tie]
+            inside += other == own
+        if place < last and labels[members[place + 1]] == own:
+            continue
+        totals.inner[own], totals.inner_ends[own] = weight_to[own], inside
+        for other in met[:count]:
+            weight, weight_to[other] = weight_to[other], 0.0
+            if weight < LEAST_LINK or other < 0 or other == own:
+                continue
+            smaller = (totals.volume[own], own) < (totals.volume[other], other)
+            if smaller or not stale[other]:
+                links.smaller[found] = own if smaller else other
+                links.larger[found] = other if smaller else own
+                links.weights[found] = weight
+                found += 1
+        count = inside = 0
+    return found
