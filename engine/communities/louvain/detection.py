@@ -14,10 +14,12 @@ from engine.communities.louvain.chance import beats_chance
 from engine.communities.louvain.level import Labels, Level, compact
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.resolution import Trial, fit
-from engine.communities.louvain.search import update
+from engine.communities.louvain.search import SMALL_GRAPH, update
 
 DRIFT = 1.2
 """A fitted resolution is held until Newman's estimate has moved by this factor."""
+MOST_LOSS = 0.02
+EASINGS = (1.0, 0.6, 0.35, 0.2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +61,22 @@ class Detection:
         return beats_chance(self.graph, trial.labels, trial.resolution, self.seed)
 
     def updated(self, earlier: Earlier, resolution: float) -> Trial:
-        level = self.level._replace(inertia=earlier.inertia)
+        """Hold as still as the inertia asks, unless that is dear.
+
+        In a small graph one period can replace most ties. There the inertia is eased until the
+        result is close to that of an update without any.
+        """
+        if self.level.tie_count > SMALL_GRAPH:
+            return self._update(earlier, resolution, 1.0)
+        free = self._update(earlier, resolution, 0.0).model.modularity(resolution)
+        for easing in EASINGS:
+            trial = self._update(earlier, resolution, easing)
+            if trial.model.modularity(resolution) >= free - MOST_LOSS * abs(free):
+                break
+        return trial
+
+    def _update(self, earlier: Earlier, resolution: float, easing: float) -> Trial:
+        level = self.level._replace(inertia=easing * earlier.inertia)
         # The lots must differ from one update to the next, though the seed does not.
         entropy = [self.seed, int(np.flatnonzero(earlier.active).sum()), level.tie_count]
         random = np.random.default_rng(entropy)

@@ -17,6 +17,9 @@ SETTLED = 0.05
 """Newman's iteration ends when it would change the resolution by less than this."""
 WORTHWHILE = 0.025
 """It also ends after a round that adds less than this share to the evidence."""
+DRAW = 0.005
+"""Within this share of evidence, the resolution nearer to Newman's estimate wins: there, a later
+split and a later merge are noticed equally soon."""
 LOWER = (0.8, 0.64, 0.5, 0.4)
 
 
@@ -41,6 +44,9 @@ class Trial:
     def estimate(self) -> float:
         return self.model.resolution() or 1.0
 
+    def beats(self, other: Trial) -> bool:
+        return self.evidence - other.evidence > DRAW * abs(other.evidence)
+
 
 def fit(level: Level, seed: int, is_real: Callable[[Trial], bool]) -> Trial:
     """Try resolutions from 1 upwards, and failing that downwards. The most evidence wins.
@@ -52,7 +58,7 @@ def fit(level: Level, seed: int, is_real: Callable[[Trial], bool]) -> Trial:
     if first.model.resolution() is None:
         return first
     finer = _climb(level, first, seed)
-    return finer if finer.evidence > first.evidence else _descend(level, finer, seed, is_real)
+    return finer if finer.beats(first) else _descend(level, finer, seed, is_real)
 
 
 def _climb(level: Level, first: Trial, seed: int) -> Trial:
@@ -62,14 +68,13 @@ def _climb(level: Level, first: Trial, seed: int) -> Trial:
         if estimate is None or estimate < (1 + SETTLED) * last.resolution:
             break
         last = Trial.fresh(level, estimate, seed)
-        gain = last.evidence - best.evidence
-        if gain >= 0:
-            best = last
+        if not best.beats(last):
+            gain, best = last.evidence - best.evidence, last
             if gain < WORTHWHILE * best.evidence:
                 break
         elif best.evidence > 0:
             between = Trial.fresh(level, math.sqrt(best.resolution * estimate), seed)
-            return max(best, between, key=lambda trial: trial.evidence)
+            return best if best.beats(between) else between
     return best
 
 
@@ -77,9 +82,8 @@ def _descend(level: Level, best: Trial, seed: int, is_real: Callable[[Trial], bo
     """Where the ties say little, fewer communities always have more evidence, real or not."""
     for resolution in LOWER:
         trial = Trial.fresh(level, resolution, seed)
-        if trial.evidence < best.evidence or not is_real(trial):
+        if best.beats(trial) or not is_real(trial):
             break
-        # If nothing changes, Newman's estimate is where the partition is safest from change.
-        if trial.evidence > best.evidence or resolution >= best.estimate:
+        if trial.beats(best) or resolution >= best.estimate:
             best = trial
     return best

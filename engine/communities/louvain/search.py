@@ -7,7 +7,7 @@ from engine.communities.louvain.level import Labels, Level, compact, group_count
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.planted import Planted
 
-RESTART_TIES = 50_000
+SMALL_GRAPH = 50_000
 MOST_ATTEMPTS = 4
 """A small graph gets several attempts, up to these many ties and attempts in all."""
 DOUBTED_TIES = 100_000
@@ -19,7 +19,7 @@ def maximise(
 ) -> Labels:
     """A partition of high modularity into connected communities."""
     mover = Mover(resolution / level.strengths.sum(), random)
-    attempts = min(RESTART_TIES // level.tie_count, attempts)
+    attempts = min(SMALL_GRAPH // level.tie_count, attempts)
     if not attempts:
         return level.connected(build(level, mover))
     everyone = np.ones(level.size, np.bool_)

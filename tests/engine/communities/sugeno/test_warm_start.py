@@ -91,6 +91,18 @@ def test_few_nodes_move_when_one_tie_in_a_hundred_changes_even_among_blurred_gro
     assert after.resolution == before.resolution
 
 
+def test_inertia_is_eased_where_holding_still_would_cost_much():
+    graph = planted_graph(TRUTH, inside=6, outside=8)
+    before = sugeno_louvain(graph)
+    changed, _ = stirred(graph, 0.3, np.random.default_rng(0))
+    held, free = (
+        resumed(before, changed, options=SugenoOptions(resolution=1, inertia=inertia))
+        for inertia in (0.03, 0)
+    )
+    assert held.modularity > 0.98 * free.modularity
+    assert nmi(before.labels, held.labels) > nmi(before.labels, free.labels)
+
+
 def test_communities_far_from_a_change_stay_even_if_a_fresh_run_would_differ():
     ring = nx.ring_of_cliques(60, 5)
     options = SugenoOptions(resolution=1)
