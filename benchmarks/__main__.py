@@ -22,6 +22,8 @@ NAMES = (
     "window",
     "text",
     "api",
+    "replay",
+    "resources",
 )
 
 
