@@ -35,7 +35,9 @@ def flags(cells: Sequence[str]) -> list[Any]:
 def receivers(cells: Sequence[str]) -> list[Any]:
     """An id, or a JSON list of them."""
     ids = texts(cells)
-    return [_parsed(id_) for id_ in ids] if "[" in "".join(cells) else ids
+    if "[" not in "".join(cells):
+        return ids
+    return [_parsed(id_) if id_ and id_[0] == "[" else id_ for id_ in ids]
 
 
 def objects(cells: Sequence[str]) -> list[Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from stream_app.events.records import Kind
 from stream_app.files.dates import AmbiguousDateError
-from stream_app.files.grid import Cells, Grid, plain_name
+from stream_app.files.grid import Cells, Grid, is_figure, plain_name
 from stream_app.files.headerless import infer_names, matrix_grids
 from stream_app.files.json_events import JsonEvents
 from stream_app.files.json_values import json_values
@@ -42,8 +42,11 @@ def _tables(
     options = schema.options
 
     def is_header(row: Cells) -> bool:
-        given = [*map(plain_name, options.columns)]
-        return [*map(plain_name, row)] == given or bool(schema.columns(row))
+        if options.columns and not any(map(is_figure, row)):
+            familiar = {*map(plain_name, options.columns), "from", "to", "recipient"} - {"_"}
+            if not familiar.isdisjoint(map(plain_name, row)):
+                return True
+        return bool(schema.columns(row))
 
     grid = open_grid(source, options, is_header)
     reading.form = grid.description
@@ -96,6 +99,10 @@ def _table(source: Source, grid: Grid, names: Cells, schema: Schema) -> TableEve
         for at in found.values():
             if plain.count(plain[at]) > 1:
                 raise source.error(f"has two columns named {names[at]}: choose with --columns")
+        for whole in found.keys() & {field.partition(".")[0] for field in found if "." in field}:
+            raise source.error(
+                f"has {whole} both in one column and in several: skip one with --columns"
+            )
         # Graph editors keep a node's display name under "label".
         from_editor = grid.description in (Format.GML, Format.GRAPHML) or (
             "node" in found and plain[found["node"]] == "id"

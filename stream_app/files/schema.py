@@ -106,7 +106,7 @@ def _parts_named(column: str, paths: dict[str, str]) -> list[str]:
         f"{group}.{column[len(prefix) + 1 :].strip()}"
         for group in _GROUPS
         for prefix in (paths.get(group), group)
-        if prefix and column.casefold().startswith(f"{prefix.casefold()}.")
+        if prefix and column.isprintable() and column.casefold().startswith(f"{prefix.casefold()}.")
     ]
 
 

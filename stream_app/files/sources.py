@@ -20,6 +20,7 @@ from stream_app.errors import ServiceError
 BLOCK_CHARACTERS = 1 << 20
 """How much of a file is read at a time."""
 _HEAD_CHARACTERS = 1 << 16
+_GML_START = re.compile(r'(?:(?:#.*|\w+\s+(?:"[^"]*"|[\d.]+))\n\s*+)*+graph\s*\[')
 
 
 class FileError(ServiceError):
@@ -68,7 +69,7 @@ class Source:
         opens_array = re.match(r"\[\s*[{\]]", head) or (suffix == ".json" and head[:1] == "[")
         if (opens_array and not (rest and _is_json(first))) or first.strip() == "{":
             return Format.JSON
-        if re.search(r'^[ \t]*\{\s*"', head, re.MULTILINE) and suffix not in (".csv", ".tsv"):
+        if re.search(r'^[ \t]*\{\s*"[^"]', head, re.MULTILINE) and suffix not in (".csv", ".tsv"):
             return Format.JSON_LINES
         named_json = suffix in (".json", ".jsonl", ".ndjson")
         if "\0" in first and (not named_json or "{\0" in first[:8]):
@@ -80,7 +81,7 @@ class Source:
             return Format.JSON_LINES
         if head.startswith("<") and "<graphml" in head:
             return Format.GRAPHML
-        return Format.GML if re.search(r"^\s*graph\s*\[", head, re.MULTILINE) else Format.DELIMITED
+        return Format.GML if _GML_START.match(head) else Format.DELIMITED
 
     def _starts_with(self, magic: bytes) -> bool:
         with self.path.open("rb") as file:

@@ -11,7 +11,7 @@ from stream_app.events.records import Kind
 from stream_app.files import cells
 from stream_app.files.dates import TimeColumn, is_clock
 from stream_app.files.grid import Block, Cells, Fault, Grid, plain_name
-from stream_app.files.rows import Reading, Rows
+from stream_app.files.rows import Reading, Rows, counted
 from stream_app.files.schema import ENDS, Schema, put
 from stream_app.files.sources import as_bytes
 
@@ -37,11 +37,10 @@ class TableEvents:
     ) -> None:
         self._grid, self._names, self._columns, self._schema = grid, names, columns, schema
         self._width = max(grid.width, len(names))
-        self._time = next((found["time"] for found in columns.values() if "time" in found), None)
-        self._day = self._day_column()
         self._times = TimeColumn(schema.options.dates, self._every_time)
         self._used = {at for found in columns.values() for at in found.values()}
-        self._used |= set() if self._day is None else {self._day}
+        self._time = self._time_columns()
+        self._used.update(self._time)
         self._mark = self._decimal_mark()
 
     def rows(self, reading: Reading) -> Iterator[Rows]:
@@ -61,7 +60,7 @@ class TableEvents:
                 lines.append(line)
                 rows.append([*row, *[""] * self._width][: self._width])
             else:
-                reason = f"the row has {len(row)} cells, where the table has {self._width} columns"
+                reason = f"the row has {counted(len(row), 'cell')}, and should have {self._width}"
                 faults.append(self._fault(line, reason, row))
         return Block(lines, rows, faults)
 
@@ -81,22 +80,25 @@ class TableEvents:
             yield kind, Block([*compress(block.lines, wanted)], [*compress(block.rows, wanted)])
 
     def _events(self, kind: Kind, block: Block, faults: list[Fault]) -> Rows:
+        try:
+            return self._encoded(kind, block)
+        except UnicodeEncodeError:
+            return self._encoded(kind, self._decodable(block, faults))
+
+    def _encoded(self, kind: Kind, block: Block) -> Rows:
         if not block.rows:
             return Rows.of(kind, [], [])
         table = [*zip(*block.rows, strict=True)]
-        if self._time is not None and self._day is not None:
-            table[self._time] = tuple(map("{} {}".format, table[self._day], table[self._time]))
+        if len(self._time) == 2:
+            day, clock = self._time
+            table[day] = table[clock] = tuple(map("{} {}".format, table[day], table[clock]))
         values = {
             field: self._converter(field)(table[at]) for field, at in self._columns[kind].items()
         }
         tree: dict[str, Any] = {}
         for field, column in sorted(values.items()):
             put(tree, self._schema.path(kind, field), column)
-        events = _objects(tree)
-        try:
-            encoded = _encode_lines(events).split(b"\n")[:-1]
-        except UnicodeEncodeError:
-            return self._events(kind, self._decodable(block, faults), faults)
+        encoded = _encode_lines([*map(_shape(tuple(tree)), *_branches(tree))]).split(b"\n")[:-1]
         return Rows.of(kind, block.lines, encoded, values.get("time", ()))
 
     def _decodable(self, block: Block, faults: list[Fault]) -> Block:
@@ -132,18 +134,24 @@ class TableEvents:
         # Between semicolons, 1,234 is as likely to have decimals as 1.234 is.
         return cells.decimal_mark(sample) or (".," if self._grid.delimiter == ";" else None)
 
-    def _day_column(self) -> int | None:
-        """The column of dates that goes with a column of times of day."""
+    def _time_columns(self) -> tuple[int, ...]:
+        """None, one, or a column of dates and one of times of day."""
+        at = next((found["time"] for found in self._columns.values() if "time" in found), None)
+        if at is None:
+            return ()
+
+        def holds_clocks(column: int) -> bool:
+            return any(is_clock(row[column]) for row in self._grid.sample if len(row) > column)
+
         plain = [*map(plain_name, self._names)]
-        if self._time is None or "date" not in plain:
-            return None
-        times = (row[self._time] for row in self._grid.sample if len(row) > self._time)
-        return plain.index("date") if any(map(is_clock, times)) else None
+        if "date" in plain and holds_clocks(at):
+            return plain.index("date"), at
+        # Between spaces, "2024-01-15 14:30" is two cells.
+        return (at, at + 1) if at + 1 == len(plain) and holds_clocks(at + 1) else (at,)
 
     def _every_time(self) -> Iterator[tuple[int, str]]:
-        at = self._time or 0 if self._day is None else self._day
         for block in map(self._even, self._grid.blocks()):
-            yield from zip(block.lines, (row[at] for row in block.rows), strict=True)
+            yield from zip(block.lines, (row[self._time[0]] for row in block.rows), strict=True)
 
     def _fault(self, line: int, reason: str, row: Cells) -> Fault:
         delimiter = self._grid.delimiter
@@ -162,19 +170,21 @@ class TableEvents:
             reading.notes.append(f"dates read as {self._times.spelling}")
 
 
-def _objects(tree: dict[str, Any]) -> list[Any]:
+def _branches(tree: dict[str, Any]) -> list[list[Any]]:
+    return [_objects(branch) if isinstance(branch, dict) else branch for branch in tree.values()]
+
+
+def _objects(tree: dict[str, Any]) -> list[dict[str, Any] | None]:
     """Columns, nested as the keys are, as one object a row. An empty cell is an absent key."""
-    columns = []
-    for branch in tree.values():
-        if isinstance(branch, dict):
-            blank = _shape(tuple(branch))()
-            branch = [None if inner == blank else inner for inner in _objects(branch)]
-        columns.append(branch)
-    return [*map(_shape(tuple(tree)), *columns)]
+    return [
+        {key: cell for key, cell in zip(tree, row, strict=True) if cell is not None} or None
+        for row in zip(*_branches(tree), strict=True)
+    ]
 
 
 @cache
 def _shape(keys: Sequence[str]) -> Any:
+    """A record with these keys. It is built and encoded far more quickly than a dict."""
     names = {f"f{at}": key for at, key in enumerate(keys)}
     fields = [(name, Any, None) for name in names]
     return msgspec.defstruct("Row", fields, rename=names, omit_defaults=True, gc=False)

@@ -36,6 +36,8 @@ def _events(pipeline: Pipeline, results: Results, frame: Frame) -> Iterator[str]
         yield f"{counted(tally.duplicates, 'duplicate')}, not decided again"
     if tally.nodes or tally.edges:
         yield f"{counted(tally.nodes, 'node event')}, {counted(tally.edges, 'edge event')}"
+    if tally.nodes and not (tally.edges or tally.decisions):
+        yield "  only nodes were found: if these are messages or edges, name their ends with --map"
     yield counted(results.dead, "dead letter")
     for letter in results.first_letters:
         yield f"  {letter.origin['file']}, line {letter.origin['line']}: {letter.reason}"

@@ -63,6 +63,7 @@ def test_bytes_that_are_not_text_cost_only_their_row(read, saved):
     [letter] = found.dead
     assert (letter.origin["line"], letter.original) == (2, b"007,Jos\xe9,0.25")
     assert "--encoding" in letter.reason
+    assert len(read(saved("m.csv", b"from,to,time\na,b,1 f\xe9v 2024\n")).dead) == 1
 
 
 @pytest.mark.parametrize(
@@ -76,6 +77,7 @@ def test_bytes_that_are_not_text_cost_only_their_row(read, saved):
         ("author,reader\nann,bo\nbo,cy\n", "no header names its columns.*--columns"),
         ("1 2 0.5\n2 3 1.5\n", "no header names its columns.*--columns"),
         ("sender,receiver,sender\na,b,c\n", "two columns named sender"),
+        ("from,to,mass,mass.PC\na,b,,1\n", "mass both in one column and in several"),
         ("from,to,time\na,b,01/02/2024\n", "01/02/2024 on line 2.*--dates dmy"),
         ("from,to,time\na,b,13/02/2024\na,b,02/13/2024\n", "line 2 has the day.*line 3 the month"),
         ("from,to,time\na,b,45306.5\n", "45306.5 on line 2.*--dates serial"),
@@ -170,7 +172,9 @@ def test_an_option_settles_ambiguous_times(read, saved, cell, dates, moment):
 
 def test_a_date_and_a_time_of_day_in_two_columns_are_one_time(read, saved):
     path = saved("m.csv", "Date,Time,From,To\n15.01.2024,14:30,a,b\n")
+    log = saved("m.txt", "a b 2024-01-15 14:30:00\n")
     assert read(path).times == [microseconds(2024, 1, 15, 14, 30)]
+    assert read(log, columns=("sender", "receiver", "time")).times == read(path).times
 
 
 def test_masses_come_from_a_json_cell_or_from_columns(read, saved):
@@ -208,6 +212,17 @@ def test_columns_are_named_by_position_with_or_without_a_header(read, saved, hea
         ("a", "b", 5),
         ("b", "c", 6),
     ]
+
+
+def test_one_familiar_name_shows_a_header_above_columns_of_text(read, saved):
+    path = saved("m.csv", "author,recipient\nann,bo\n")
+    found = read(path, columns=("sender", "receiver"))
+    assert found.events == [{"sender": "ann", "receiver": "bo"}]
+
+
+def test_text_that_looks_like_another_format_is_still_a_cell(read, saved):
+    path = saved("m", 'from,to,text\na,b,"see\n{""x"": 1}\ngraph [ ]"\n')
+    assert read(path).events[0]["text"] == 'see\n{"x": 1}\ngraph [ ]'
 
 
 def test_columns_by_position_spare_a_table_of_another_kind(read, saved):
