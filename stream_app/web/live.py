@@ -38,6 +38,7 @@ class LiveView:
         """Tells a browser that the service has restarted."""
         self.atlas: Atlas | None = None
         self.timeline = Timeline()
+        self._belief = settings.belief.model_dump(mode="json")
         self._places: dict[Method, Places] = {}
         self._recent = Recent(self.advertising)
         self._mix = Mix.empty(len(classes), self.advertising)
@@ -76,13 +77,13 @@ class LiveView:
         so that no decision is counted twice.
         """
         for part in self._parts(*(traffic or self.traffic())):
-            yield msgspec.msgpack.encode((FORMAT_VERSION, self._frames, *part))
+            yield msgspec.msgpack.encode((FORMAT_VERSION, self._belief["frames"], *part))
 
     def load(self, piece: bytes) -> None:
         """Take back one piece of a dump, in their order."""
         version, frames, *rest = msgspec.msgpack.decode(piece)
         # No result depends on this history, so it is not worth refusing to start for.
-        if (version, frames) != (FORMAT_VERSION, self._frames):
+        if (version, frames) != (FORMAT_VERSION, self._belief["frames"]):
             log.warning("Skipped stored dashboard history of another release or other frames")
             return
         with self._lock:
@@ -107,13 +108,10 @@ class LiveView:
                 self.timeline = replace(self.timeline, events=[*self.timeline.events, *older])
             case "places", method, places:
                 self._places[method] = places
-            case "decisions", first, packed:
+            # Under another Γ or reliability, an explanation would not lead to the stored decision.
+            case "decisions", belief, first, packed if belief == self._belief:
                 decisions = Decisions.unpack(packed)
                 self._recent = self._recent.extended(first, decisions, self.settings.web.recent)
-
-    @property
-    def _frames(self) -> dict[str, list[str]]:
-        return self.settings.belief.frames.model_dump(mode="json")
 
     def _parts(self, recent: Recent, mix: Mix) -> Iterator[tuple[Any, ...]]:
         timeline = self.timeline
@@ -126,7 +124,7 @@ class LiveView:
         if tail := recent.tail(STORED_DECISIONS):
             first = tail.first
             for packed in tail.decisions.pack():
-                yield "decisions", first, packed
+                yield "decisions", self._belief, first, packed
                 first += len(Decisions.unpack(packed))
 
     def _settle(self) -> None:

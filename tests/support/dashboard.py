@@ -104,7 +104,7 @@ class Site:
         return self._update
 
     def get(self, endpoint, status=200, **query):
-        with fetch(f"{self.url}/api/{endpoint}?{urlencode(query)}") as response:
+        with fetch(f"{self.url}/api/{endpoint}?{urlencode(query, doseq=True)}") as response:
             answer = json.load(response)
         assert response.status == status, answer
         return answer

@@ -46,6 +46,9 @@ def _handler(view: LiveView, endpoint: Endpoint) -> Handler:
         return found if isinstance(found, bytes) else orjson.dumps(found)
 
     async def handle(request: web.Request) -> web.Response:
+        for name in request.query:
+            if len(request.query.getall(name)) > 1:
+                return refusal(400, f"{name}: give it once")
         try:
             query = model.model_validate(dict(request.query))
             # On a thread, since this loop may also be the one that keeps the monitor in its group.

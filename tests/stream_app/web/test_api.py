@@ -197,11 +197,9 @@ def test_any_id_can_be_asked_for_and_comes_back_as_it_was(serve):
 def test_every_endpoint_answers_before_any_data_and_on_a_network_without_ties(serve):
     site = serve()
     for _ in range(2):
-        for endpoint in ("decisions", "flooded", "nodes", "communities", "timeline"):
-            assert (
-                site.get(endpoint, limit=1, **({"q": "bo"} if endpoint == "nodes" else {}))["items"]
-                == []
-            )
+        assert site.get("nodes", q="bo")["items"] == []
+        for endpoint in ("decisions", "flooded", "communities", "timeline"):
+            assert site.get(endpoint)["items"] == []
         assert (site.get("mix")["bars"], site.get("status")["time"]) == ([], None)
         assert site.get("flooded", scope="senders")["total"] == 0
         site.get("community", 404, id="s1")
@@ -217,6 +215,7 @@ def test_every_endpoint_answers_before_any_data_and_on_a_network_without_ties(se
         ("decisions", {"limit": 501}, 400, "limit"),
         ("decisions", {"conflict": "nan"}, 400, "conflict"),
         ("decisions", {"class": "spam"}, 400, "PNC"),
+        ("decisions", {"class": ["PC", "IC"]}, 400, "once"),
         ("decisions", {"reciever": "bo"}, 400, "reciever"),
         ("decisions", {"before": 10**30}, 400, "before"),
         ("decision", {"receiver": "a1", "key": f"{10**30}.1.x"}, 404, "latest"),

@@ -165,6 +165,19 @@ def test_the_map_holds_still_and_answers_the_pointer(page, teams):
     expect(page.get_by_role("heading", name="Community s1")).to_be_visible()
 
 
+def test_dragging_pans_the_map_and_opens_nothing(page, teams):
+    visit(page, teams, "communities")
+    before, address, box = picture(page), page.url, page.locator("canvas").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 80, y + 40, steps=4)
+    page.mouse.up()
+    page.mouse.move(0, 0)
+    assert picture(page) != before
+    assert page.url == address
+
+
 def test_the_list_is_live_but_waits_under_the_pointer(page, teams):
     visit(page, teams, "decisions")
     teams.feed(letter("b1", "b2"))

@@ -111,6 +111,15 @@ def test_history_stored_under_other_frames_is_left_out(serve, caplog):
     assert "other frames" in caplog.text
 
 
+def test_decisions_made_under_another_gamma_stay_counted_but_are_not_explained(serve):
+    site, other = serve(), serve(belief={"gamma": {}})
+    site.feed(letter("ann", "bo", "PC"))
+    for piece in site.view.dump():
+        other.view.load(piece)
+    status = other.get("status")
+    assert (status["totals"]["messages"], status["recent"]) == (1, 0)
+
+
 def test_advertising_is_the_named_classes_or_else_the_usual_ones():
     assert WebSettings().advertising_mask(["PC", "PNC", "IC", "INC"]) == 0b0101
     assert WebSettings().advertising_mask(["Ham", "Spam"]) == 0b10
