@@ -44,7 +44,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: b, severity: warning}
             exp_annotations:
-              summary: No monitor is active, so communities and dashboard stand still.
+              summary: No monitor is active, so communities stand still and the traffic topic grows.
 
   - name: A backlog that shrinks, then grows
     interval: 1m
@@ -135,6 +135,20 @@ tests:
           - exp_labels: {job: b, severity: warning}
             exp_annotations:
               summary: Messages leave the fusion window early. Raise fusion.max_messages.
+
+  - name: A belief network that fills
+    interval: 1m
+    input_series:
+      - series: beliefstream_evicted_masses_total{job="b"}
+        values: 0x20 0+500x20
+    alert_rule_test:
+      - {alertname: BeliefstreamNetworkFull, eval_time: 20m}
+      - alertname: BeliefstreamNetworkFull
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: b, severity: warning}
+            exp_annotations:
+              summary: Masses of senders and links are dropped. Raise belief.max_evidence.
 
   - name: A graph that fills
     interval: 1m

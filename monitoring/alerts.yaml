@@ -16,7 +16,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: No monitor is active, so communities and dashboard stand still.
+          summary: No monitor is active, so communities stand still and the traffic topic grows.
 
       - alert: BeliefstreamFallingBehind
         expr: >-
@@ -61,6 +61,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Messages leave the fusion window early. Raise fusion.max_messages.
+
+      - alert: BeliefstreamNetworkFull
+        expr: sum by (job) (rate(beliefstream_evicted_masses_total[10m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Masses of senders and links are dropped. Raise belief.max_evidence.
 
       - alert: BeliefstreamGraphFull
         expr: sum by (job) (rate(beliefstream_graph_refused_total[10m])) > 0

@@ -31,6 +31,8 @@ def configure_logging(settings: Settings, role: str | None = None, *, quiet: boo
     warnings = max(level, logging.WARNING)
     logging.basicConfig(handlers=[handler], level=warnings, force=True)
     logging.getLogger("stream_app").setLevel(level)
+    # kafka-python only administers topics, and raises whatever it logs.
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)
     if quiet and level > logging.DEBUG:
         logging.getLogger().setLevel(logging.CRITICAL + 1)
         logging.getLogger("stream_app").setLevel(warnings)

@@ -56,6 +56,8 @@ CLASSIFIER = (
            "Messages decided alone, being more than fusion.lateness behind the stream."),
     Metric("evicted_messages_total", "counter",
            "Messages dropped from the window early, at the limit fusion.max_messages."),
+    Metric("evicted_masses_total", "counter",
+           "Sender and link masses dropped at the limit belief.max_evidence."),
     Metric("skipped_records_total", "counter",
            "Input offsets that Kafka deleted before they were read."),
     Metric("decision_conflict_ratio", "histogram",
@@ -196,8 +198,9 @@ class ClassifierMetrics(_Instruments):
     def skipped(self, records: int) -> None:
         self._counters["skipped_records_total"].inc(records)
 
-    def evicted(self, messages: int) -> None:
+    def evicted(self, messages: int = 0, masses: int = 0) -> None:
         self._counters["evicted_messages_total"].inc(messages)
+        self._counters["evicted_masses_total"].inc(masses)
 
     def state(
         self, *, partitions: int, messages: int, window_bytes: int, network_bytes: int

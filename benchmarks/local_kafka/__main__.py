@@ -20,7 +20,7 @@ def main() -> None:
         with suppress(KeyboardInterrupt), cluster:
             print(f"Kafka is at {cluster.address}. Ctrl-C stops it.", flush=True)
             signal.pause()
-    except (KafkaUnavailableError, RuntimeError) as error:
+    except (KafkaUnavailableError, RuntimeError, OSError) as error:
         sys.exit(str(error))
 
 

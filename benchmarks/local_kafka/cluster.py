@@ -1,5 +1,6 @@
 """Starts, stops and kills the nodes of a KRaft cluster on loopback."""
 
+import re
 import socket
 import subprocess
 import time
@@ -55,6 +56,7 @@ class LocalKafka:
         ports = iter(free_ports(nodes * len(listeners)))
         self._ports = [{listener: next(ports) for listener in listeners} for _ in range(nodes)]
         if port:
+            socket.create_server((HOST, port)).close()  # It fails at once if the port is taken.
             self._ports[0][self._protocols[0]] = port
         self._overrides = dict(properties or {})
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
@@ -125,10 +127,8 @@ class LocalKafka:
         deadline = time.monotonic() + _STARTUP_SECONDS
         while _STARTED not in (log := self._file(node, "log").read_text(errors="replace")):
             if self._processes[node].poll() is not None or time.monotonic() > deadline:
-                errors = [line for line in log.splitlines() if "ERROR" in line or "Excep" in line]
-                raise RuntimeError(
-                    "Kafka did not start:\n" + "\n".join(errors[-6:] or [log[-999:]])
-                )
+                errors = re.findall(r"(?m)^(?:.* ERROR |[\w.]+Exception: |Caused by: ).*", log)
+                raise RuntimeError("Kafka did not start:\n" + "\n".join(errors or [log])[-2000:])
             time.sleep(0.1)
 
     def _format(self) -> None:

@@ -5,6 +5,7 @@ import ssl
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import cycle
 from typing import Any
 
 import aiokafka.errors
@@ -19,32 +20,13 @@ from stream_app.settings.broker import BrokerSettings
 MAX_BATCH_BYTES = 1_048_588
 """Kafka's default ``max.message.bytes``, which bounds a whole batch of records."""
 _RETRY_SECONDS = 0.5
+_SHORTEST_ATTEMPT_SECONDS = 3
+"""A last attempt that is cut short would hide the cause that the others found."""
 
 
 def client_options(broker: BrokerSettings) -> dict[str, Any]:
     """Keyword arguments for any client of aiokafka or kafka-python, which spell them alike."""
     return {"bootstrap_servers": broker.servers, "client_id": "beliefstream"} | _security(broker)
-
-
-def faust_options(broker: BrokerSettings, scheme: str = "kafka") -> dict[str, Any]:
-    """Keyword arguments for ``faust.App``. The scheme names its transport."""
-    import faust  # Slow to import, and only `run` needs it.
-
-    context = _tls_context(broker)
-    credentials: faust.types.auth.CredentialsT | None = None
-    if broker.password:
-        credentials = faust.SASLCredentials(
-            mechanism=broker.sasl,
-            username=broker.username,
-            password=broker.password.get_secret_value(),
-            ssl_context=context,
-        )
-    elif context:
-        credentials = faust.SSLCredentials(context)
-    return {
-        "broker": [f"{scheme}://{server}" for server in broker.servers],
-        "broker_credentials": credentials,
-    }
 
 
 @contextmanager
@@ -66,45 +48,60 @@ def plain_errors(broker: BrokerSettings) -> Iterator[None]:
         raise ServiceError(f"Kafka at {broker.address} failed: {error}") from error
 
 
+class _Unreachable(Exception):
+    """A broker cannot be used for now, for the reason given. Waiting may mend it."""
+
+
 async def _log_in(broker: BrokerSettings) -> None:
-    """Connect once by hand: both libraries' clients retry in silence and then drop the cause."""
+    """Connect by hand first: both libraries' clients retry in silence and then drop the cause."""
     deadline = time.monotonic() + broker.timeout
-    share = broker.timeout / len(broker.servers)
-    while True:
-        for server in broker.servers:
-            obstacle = await _obstacle(server, broker, share)
-            if obstacle is None:
-                return
-        if time.monotonic() + _RETRY_SECONDS >= deadline:
-            raise ServiceError(f"cannot reach Kafka at {broker.address}: {obstacle}")
+    seconds = broker.timeout / len(broker.servers)
+    for server in cycle(broker.servers):
+        try:
+            # A broker that has crashed stays on the list for some seconds.
+            for listed in await _listed_brokers(server, broker, seconds):
+                try:
+                    await _listed_brokers(listed, broker, seconds)
+                except _Unreachable as reason:
+                    advice = "see the brokers' advertised.listeners"
+                    raise _Unreachable(f"it refers to {listed}: {reason} ({advice})") from None
+            return
+        except _Unreachable as reason:
+            left = deadline - time.monotonic() - _RETRY_SECONDS
+            if left <= 0:
+                raise ServiceError(f"cannot reach Kafka at {broker.address}: {reason}") from None
+        seconds = min(seconds, max(left, _SHORTEST_ATTEMPT_SECONDS))
         await asyncio.sleep(_RETRY_SECONDS)
-        share = min(share, max(_RETRY_SECONDS, deadline - time.monotonic()))
 
 
-async def _obstacle(server: str, broker: BrokerSettings, seconds: float) -> str | None:
-    """What keeps us from one broker for now. What waiting cannot mend is raised."""
+async def _listed_brokers(server: str, broker: BrokerSettings, seconds: float) -> list[str]:
+    """The addresses that one broker gives for all. What waiting cannot mend is a ServiceError."""
     host, _, port = server.rpartition(":")
     try:
         async with asyncio.timeout(seconds):
             connection = await create_conn(host.strip("[]"), int(port), **_security(broker))
             try:
-                await connection.send(MetadataRequest([]))
+                metadata = await connection.send(MetadataRequest([]))
             finally:
                 connection.close()
     except ssl.SSLCertVerificationError as error:
         problem = f"is not trusted: {error.verify_message} (see broker.ca_file)"
         raise ServiceError(f"the certificate of Kafka at {server} {problem}") from None
-    except TimeoutError:
-        return "no answer"
     except aiokafka.errors.BrokerResponseError as error:
         raise ServiceError(_refusal(server, broker, error)) from None
-    except (aiokafka.errors.KafkaError, ssl.SSLError, ConnectionResetError):
-        return "it hangs up; do broker.tls, broker.cert_file and broker.sasl suit this port?"
-    except ConnectionRefusedError:
+    except (aiokafka.errors.KafkaError, OSError) as error:
+        raise _Unreachable(_obstacle(error)) from None
+    return [f"{host}:{port}" for _, host, port, *_ in metadata.brokers]
+
+
+def _obstacle(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return "no answer"
+    if isinstance(error, ConnectionRefusedError):
         return "connection refused"
-    except OSError as error:
+    if isinstance(error, OSError) and not isinstance(error, ssl.SSLError | ConnectionResetError):
         return str(error.strerror or error)
-    return None
+    return "it hangs up; do broker.tls, broker.cert_file and broker.sasl suit this port?"
 
 
 def _refusal(server: str, broker: BrokerSettings, error: Exception) -> str:

@@ -14,6 +14,9 @@ from stream_app.terminal import printable
 
 Record = dict[str, Any]
 
+_USUAL_WIDTH = 80
+_ORIGIN_WIDTH = 26
+
 
 class Column(NamedTuple):
     title: str
@@ -36,6 +39,12 @@ def _degrees(record: Record) -> str:
     if record.get("deleted"):
         return "(left the graph)"
     return " ".join(f"{each['community']}:{each['degree']:.2f}" for each in record["preference"])
+
+
+def _origin(record: Record) -> str:
+    """Cut at the front, since the line or offset at its end matters most."""
+    place = ":".join(map(str, record["origin"].values()))
+    return place if len(place) <= _ORIGIN_WIDTH else "…" + place[1 - _ORIGIN_WIDTH :]
 
 
 def _time(record: Record) -> str | None:
@@ -72,12 +81,11 @@ _COLUMNS: dict[Role | None, tuple[Column, ...]] = {
         Column("preference", 26, _degrees, stretches=True),
     ),
     Role.DEAD_LETTERS: (
-        Column("origin", 26, lambda record: ":".join(map(str, record["origin"].values()))),
+        Column("origin", _ORIGIN_WIDTH, _origin),
         _field("reason", 38, stretches=True),
         _field("original", 14, stretches=True),
     ),
 }
-_USUAL_WIDTH = 80
 
 
 def json_lines(values: Iterable[bytes]) -> bytes:

@@ -165,6 +165,17 @@ def test_a_port_that_never_answers_is_given_up_in_time():
     assert time.monotonic() - began < 30
 
 
+def test_a_broker_that_advertises_a_wrong_address_is_named():
+    wrong = f"127.0.0.1:{free_ports(1)[0]}"
+    advertised = {"advertised.listeners": f"PLAINTEXT://{wrong},BROKERS://{wrong}"}
+    with local_kafka(properties=advertised) as cluster:
+        values = {"broker.address": cluster.address, "broker.timeout": 4}
+        with pytest.raises(
+            ServiceError, match=f"refers to {wrong}: connection refused .*listeners"
+        ):
+            ensure_topics(settings_of(values))
+
+
 def test_one_dead_address_among_several_does_no_harm(connected, kafka):
     values = connected | {"broker.address": f"127.0.0.1:{free_ports(1)[0]},{kafka.address}"}
     with administration(settings_of(values).broker) as admin:

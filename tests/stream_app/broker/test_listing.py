@@ -45,8 +45,8 @@ def rows(role, *records):
         ),
         (
             Role.DEAD_LETTERS,
-            {"reason": "not JSON", "origin": {"file": "a.csv", "line": 3}, "original": "{"},
-            "a.csv:3 not JSON {",
+            {"reason": "not JSON", "origin": {"file": "x" * 99, "line": 3}, "original": "{"},
+            f"…{'x' * 23}:3 not JSON {{",
         ),
     ],
 )
