@@ -1,7 +1,7 @@
 """`assign`: every node chooses its communities by preference. An extension of the paper."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,17 +10,19 @@ from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 from engine.communities.preference.census import Census
 from engine.communities.preference.chance import real
-from engine.communities.preference.discovery import LARGE, SWEEPS, discover
-from engine.communities.preference.memberships import NONE, Memberships, Rule
+from engine.communities.preference.discovery import LARGE, SMALL, SWEEPS, discover_best, is_plain
+from engine.communities.preference.memberships import Memberships, Rule
 from engine.communities.preference.merging import alike, gathered_names, merged_names
 from engine.communities.preference.renewal import newborn
 from engine.communities.preference.ties import Ties
 
 MOST_MEMBERSHIPS = 32
+SECOND_LOOKS = 2
 LOYALTY = 1.25
-"""Between snapshots, a node overrates its present communities by this factor,"""
+"""Between snapshots, a node overrates its present communities by this factor, and the bar that a
+community must pass to last is lower by it."""
 RELUCTANCE = 0.6
-"""and the tests that would merge or dissolve a community are this much harder to pass."""
+"""The eagerness with which two existing communities merge."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,57 +50,60 @@ class Assign:
             further=math.log(self.delta / (1 - self.delta)),
             least=1.001,  # One tie is no membership.
             share=math.sqrt(self.delta),
+            stranger=3.0,
             rarity=1 / 20,
         )
 
 
 def assign(graph: Graph, options: Assign, seed: int) -> Cover:
     """Discover communities, keep those that beat chance, and let every node choose among them."""
-    ties, active = Ties.of(graph), np.ones(graph.node_count, np.bool_)
-    table, census = discover(ties, seed)
-    table.dissolve(ties, ~real(census)[0], active)
-    table = Memberships.of(table.cover(), ties, options.max_memberships)
-    if graph.tie_count <= LARGE:
-        # What is left unsettled now would look like change at the next snapshot.
-        table.sweep(ties, options.rule, active.copy(), 3 * SWEEPS)
-    return _settle(ties, table, options.rule, active, options.min_size)
+    ties = Ties.of(graph)
+    found, census = discover_best(ties, seed)
+    found.dissolve(~real(census))
+    table = Memberships(ties, found.cover(), options.max_memberships)
+
+    # What is left unsettled now, or a split that is missed, would look like change next time.
+    for sweeps in (1,) if is_plain(census) else (3 * SWEEPS, SWEEPS):
+        table.active[:] = True
+        table.sweep(options.rule, sweeps)
+    cover = _finished(table, options.min_size)
+    for look in range(SECOND_LOOKS if graph.tie_count <= SMALL else 0):
+        cover = reassign(graph, options, cover, np.ones(cover.n, np.bool_), seed + look + 1)
+    return cover
 
 
 def reassign(graph: Graph, options: Assign, start: Cover, changed: Bools, seed: int) -> Cover:
     """Follow a change in the graph, and leave alone the communities that it does not touch."""
-    ties, rule = Ties.of(graph), options.rule._replace(loyalty=LOYALTY)
-    table = Memberships.of(start, ties, options.max_memberships)
-    count, before = len(table.sizes), table.sizes.copy()
+    ties, rule = Ties.of(graph), replace(options.rule, loyalty=LOYALTY)
+    table = Memberships(ties, start, options.max_memberships)
+    count, sizes = table.count, table.sizes
 
     # 1. The changed nodes choose again. So does one that was left without ties.
-    active = changed | ((ties.degrees == 0) & (table.brief != NONE))
-    table.sweep(ties, rule, active, SWEEPS)
-    touched = table.sizes != before
-    touched[start.communities[changed[start.nodes]]] = True
+    table.active[:] = changed | (ties.degrees == 0)
+    table.sweep(rule, SWEEPS)
+    touched = table.sizes != sizes
+    touched[start.take(np.flatnonzero(changed)).communities] = True
 
     # 2. Communities that have grown together merge.
     census = Census.of(ties, table.labels, count)
     near = touched[census.links.smaller] & touched[census.links.larger]
-    table.rename(ties, merged_names(census, alike(census, RELUCTANCE) & near), active)
+    table.rename(merged_names(census, alike(census, RELUCTANCE) & near))
     census = census.revised(table.labels, count)
     if graph.tie_count <= LARGE:
-        table.rename(ties, gathered_names(census, seed, touched, 1 / LOYALTY), active)
+        table.rename(gathered_names(census, seed, touched, 1 / LOYALTY))
         census = census.revised(table.labels, count)
 
     # 3. Those that have fallen apart die.
-    lasting, proven = real(census, doubt=RELUCTANCE)
-    orphans = np.zeros_like(active)
-    table.dissolve(ties, touched & ~lasting, orphans)
+    table.dissolve(touched & ~real(census, doubt=1 / LOYALTY))
+    survivors = census.revised(table.labels, count)
 
     # 4. New ones are sought where much has changed.
-    born = newborn(census.revised(table.labels, count), changed | orphans, proven, seed)
-    table = table.found(ties, born, active)
-    return _settle(ties, table, rule, active | orphans, options.min_size)
+    table.found(newborn(survivors, changed | (survivors.labels != census.labels), seed))
+    table.sweep(rule, SWEEPS)
+    return _finished(table, options.min_size)
 
 
-def _settle(ties: Ties, table: Memberships, rule: Rule, active: Bools, min_size: int) -> Cover:
-    table.sweep(ties, rule, active, SWEEPS)
-    table.dissolve(ties, table.sizes < min_size, active)
-    cover = table.cover()
-    numbers = np.cumsum(table.sizes > 0, dtype=np.int32) - 1
-    return Cover(cover.offsets, numbers[cover.communities], cover.degrees)
+def _finished(table: Memberships, min_size: int) -> Cover:
+    table.dissolve(table.sizes < min_size)
+    cover, numbers = table.cover(), np.cumsum(table.sizes > 0, dtype=np.int32) - 1
+    return replace(cover, communities=numbers[cover.communities])

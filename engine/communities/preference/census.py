@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine.arrays import Bools, Floats, Indices, Ints
-from engine.communities.preference.memberships import NONE
+from engine.communities.louvain.level import Labels
+from engine.communities.preference.choosing import NONE
 from engine.communities.preference.ties import Ties
 from engine.compiled import kernel, prefetch
 
@@ -46,6 +47,11 @@ class Census:
     def count(self) -> int:
         return len(self.totals.size)
 
+    @property
+    def inside(self) -> float:
+        """The share of all weight that lies within communities."""
+        return float(self.totals.inner.sum() / self.ties.whole.volume)
+
     @classmethod
     def of(cls, ties: Ties, labels: Indices, count: int) -> Self:
         return cls._taken(ties, labels, np.ones(count + 1, np.bool_), _no_totals(count))
@@ -78,7 +84,7 @@ def _no_totals(count: int) -> Totals:
 
 @kernel
 def _group(
-    ties: Ties, labels: Indices, stale: Bools, totals: Totals, cursors: Ints, members: Indices
+    ties: Ties, labels: Indices, stale: Bools, totals: Totals, cursors: Ints, members: Labels
 ) -> int:
     """List the members of the stale communities, one after another. Returns their number."""
     for node, label in enumerate(labels):
@@ -100,7 +106,7 @@ def _group(
 @kernel
 def _link(
     ties: Ties,
-    partition: tuple[Indices, Bools, Indices],
+    partition: tuple[Indices, Bools, Labels],
     tally: tuple[Floats, Indices],
     totals: Totals,
     links: Links,

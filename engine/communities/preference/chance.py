@@ -6,6 +6,7 @@ Above 1 it is proven: no such set is expected to exist at all, however well one 
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.arrays import Bools, Floats, Ints
 from engine.communities.preference.census import Census, Totals
@@ -23,23 +24,28 @@ CLIQUE_SHARE = 0.25
 """Near-cliques need no proof if they hold this share of the graph. A tiny graph could give none."""
 
 
-def real(census: Census, proven_elsewhere: float = 0.0, doubt: float = 1.0) -> tuple[Bools, float]:
-    """Which communities are more than chance, and the share of the graph that they prove.
+def real(census: Census, *, doubt: float = 1.0, proven_elsewhere: float = 0.0) -> Bools:
+    """Which communities are more than chance.
 
     The more of a graph is proven to have structure, the less likely it is that the rest of its
     communities are chance, and the lower the bar. `doubt` scales the bar.
     """
     whole, (size, volume, inner, _, inner_ends) = census.ties.whole, census.totals
-    standing, shares = _standing(census.totals, whole), volume / whole.volume
-    # A sparse random graph falls into trees, whose standing comes close to 1.
-    knit = inner_ends > 2 * TREE * size
-    proven = float(shares @ np.interp(standing * knit, (CHANCE, 1), (0, 1)))
-    bar = np.interp(proven + proven_elsewhere, (0, 1), (HIGH_BAR, LOW_BAR))
-    bar = min(doubt * bar, HIGH_BAR)
+    share = proven(census) + proven_elsewhere
+    bar = min(doubt * float(np.interp(share, (0, 1), (HIGH_BAR, LOW_BAR))), HIGH_BAR)
     cliques = (size >= 3) & (inner_ends >= CLIQUE_DENSITY * size * (size - 1))
     cliques &= inner >= CLIQUE_COHESION * volume
-    cliques &= shares[cliques].sum() + proven + proven_elsewhere >= CLIQUE_SHARE
-    return (standing > bar) | cliques, proven
+    cliques &= volume[cliques].sum() / whole.volume + share >= CLIQUE_SHARE
+    return (_standing(census.totals, whole) > bar) | cliques
+
+
+def proven(census: Census) -> float:
+    """The share of the graph in proven communities. Those short of proof count in part."""
+    # A sparse random graph falls into trees, whose standing comes close to 1.
+    knit = census.totals.inner_ends > 2 * TREE * census.totals.size
+    totals, whole = Totals._make(column[knit] for column in census.totals), census.ties.whole
+    proof = np.interp(_standing(totals, whole), (CHANCE, 1), (0, 1))
+    return float(totals.volume @ proof / whole.volume)
 
 
 def _standing(totals: Totals, whole: Whole) -> Floats:
@@ -64,13 +70,13 @@ def _heavy(totals: Totals, whole: Whole) -> Floats:
 
 
 def _ln_choose(n: float, k: Floats | Ints) -> Floats:
-    return _ln_factorial(n) - _ln_factorial(k) - _ln_factorial(n - k)
+    return np.asarray(_ln_factorial(n) - _ln_factorial(k) - _ln_factorial(n - k))
 
 
-def _ln_factorial(x: Floats | Ints | float) -> Floats:
+def _ln_factorial(number: ArrayLike) -> Floats:
     """Gosper's form of Stirling's formula: within 0.03 at 0, and ever closer from there on.
 
     Importing scipy for the exact one would take longer than a small replay.
     """
-    x = np.maximum(x, 1e-300)
+    x = np.maximum(number, 1e-300)
     return np.asarray(x * np.log(x) - x + np.log(np.pi * (2 * x + 1 / 3)) / 2)

@@ -10,7 +10,7 @@ def logit(p: ArrayLike) -> Floats:
     """ln(p / (1 − p)): −∞ at 0 and ∞ at 1."""
     p = np.asarray(p, np.float64)
     with np.errstate(divide="ignore"):
-        return np.log(p) - np.log1p(-p)
+        return np.asarray(np.log(p) - np.log1p(-p))
 
 
 def preference(x: ArrayLike, y: ArrayLike, nu: float = 0.5, sharpness: float = 1.0) -> Floats:

@@ -69,9 +69,9 @@ def grow_all(graph: Graph, schedule: Schedule, starts: Starts) -> Members:
         np.empty(n, np.int32), np.empty(n), np.zeros(n, np.int32), np.zeros(n), ties.strengths == 0
     )
     batches: list[Members] = []
-    done = 0
+    done, room = 0, _BATCH + n
     while not batches or done < len(starts.offsets) - 1:
-        batch = Members(*(np.empty(_BATCH + n, np.int32) for _ in range(2)), np.empty(_BATCH + n))
+        batch = Members(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
         done, used = _grow_some(ties, schedule, starts, done, community, batch)
         batches.append(Members(batch.nodes[:used], batch.starts[:used], batch.inner[:used]))
     return Members(*(np.concatenate(column) for column in zip(*batches, strict=True)))

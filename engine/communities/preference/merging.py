@@ -6,8 +6,8 @@ from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.louvain.level import Level, compact
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.search import build
-from engine.communities.preference.census import Census
-from engine.communities.preference.memberships import NONE
+from engine.communities.preference.census import Census, Links
+from engine.communities.preference.choosing import NONE
 from engine.communities.preference.ties import Whole
 
 LEAST_DENSITY = 0.2
@@ -25,7 +25,11 @@ MUTUAL = 0.7
 def alike(census: Census, eagerness: float = 1.0) -> Bools:
     """For each link, whether its two communities are one. Eagerness relaxes every test."""
     a, b, between = census.links
-    volume_a, volume_b, size_a = census.totals.volume[a], census.totals.volume[b], census.totals.size[a]
+    volume_a, volume_b, size_a = (
+        census.totals.volume[a],
+        census.totals.volume[b],
+        census.totals.size[a],
+    )
     volume, size = volume_a + volume_b, size_a + census.totals.size[b]
     inner_a, inner_b = census.totals.inner[a], census.totals.inner[b]
     inner, chance = inner_a + inner_b + 2 * between, 1 / census.ties.whole.volume
@@ -44,7 +48,7 @@ def alike(census: Census, eagerness: float = 1.0) -> Bools:
     guarded &= inner_a >= LOOSE * eagerness * volume_a
 
     mutual = 2 * between * eagerness > MUTUAL * (volume - inner_a - inner_b)
-    return dense & (cheap & ~guarded | mutual)
+    return np.asarray(dense & (cheap & ~guarded | mutual))
 
 
 def merged_names(census: Census, merging: Bools) -> Indices:
@@ -53,7 +57,7 @@ def merged_names(census: Census, merging: Bools) -> Indices:
     A community joins the larger one with the most E/√V. It waits if that one moves too, since it
     was never compared with their union.
     """
-    a, b, between = (column[merging] for column in census.links)
+    a, b, between = Links._make(column[merging] for column in census.links)
     order = np.lexsort((between / np.sqrt(census.totals.volume[b]), a))
     best = order[np.diff(a[order], append=NONE) != 0]
     own = np.arange(census.count, dtype=np.int32)
@@ -81,7 +85,7 @@ def gathered_names(census: Census, seed: int, touched: Bools, eagerness: float =
     families = build(level, Mover(1 / ties.whole.volume, np.random.default_rng(seed)))
 
     def summed(values: Floats | Ints | Bools) -> Floats:
-        return np.bincount(families, values)
+        return np.asarray(np.bincount(families, values), np.float64)
 
     between, room = level.inner_weights(families), summed(volume) ** 2
     apart = summed(_fit(inner, volume**2)) + _fit(between, room - summed(volume**2))
@@ -103,4 +107,5 @@ def _cheap(lost_fit: Floats, naming_fit: Floats, whole: Whole) -> Bools:
 
 def _fit(count: Floats | Ints, room: Floats | Ints) -> Floats:
     """count·ln(count/room), which is 0 for a count of 0."""
-    return count * np.log(np.divide(count, room, out=np.ones(len(count)), where=count > 0))
+    shares = np.divide(count, room, out=np.ones(len(count)), where=count > 0)
+    return np.asarray(count * np.log(shares))

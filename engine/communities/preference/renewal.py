@@ -3,25 +3,27 @@
 import numpy as np
 
 from engine.arrays import Bools, Indices, Ints
-from engine.communities.preference.chance import real
-from engine.communities.preference.discovery import discover
-from engine.communities.preference.memberships import NONE
 from engine.communities.preference.census import Census
+from engine.communities.preference.chance import proven, real
+from engine.communities.preference.choosing import NONE
+from engine.communities.preference.discovery import discover
 from engine.communities.preference.merging import alike
 
 UPHEAVAL = 0.5
 """A community in which this share of the members changed is always searched for parts."""
 SAMPLE_SHARE, SAMPLE_TIES = 0.03, 20_000
 """Other changed communities are searched by lot, up to this share of the ties or this many."""
-TOGETHER = 0.35
+TOGETHER = 0.55
 """Any other changed node is searched if this share of its ties leads to searched ones."""
 DOUBT = 2.0
 """A newborn must pass a higher bar than a first run sets: each snapshot is another try."""
+COHESION = 0.5
+"""It keeps its ties inside at least this well, relative to the existing communities."""
 EAGERNESS = 1.3
 """A part stands alone only if even eager merging leaves it. Else it would come and go."""
 
 
-def newborn(census: Census, changed: Bools, proven: float, seed: int) -> Indices:
+def newborn(census: Census, changed: Bools, seed: int) -> Indices:
     """The new community of each node that has one, numbered from 0, and NONE for the others."""
     labels, count = census.labels, census.count
     pool = _pool(census, changed, seed)
@@ -30,7 +32,9 @@ def newborn(census: Census, changed: Bools, proven: float, seed: int) -> Indices
         return parts
     _, found = discover(ties, seed)
     parts[pool] = found.labels
-    new = real(found, proven, DOUBT)[0] & ~_continuing(census, found, pool)
+    new = real(found, doubt=DOUBT, proven_elsewhere=proven(census))
+    new &= found.totals.inner >= COHESION * census.inside * found.totals.volume
+    new &= ~_continuing(census, found, pool)
     if new.any():
         parts = _only(parts, new)
         trial = census.revised(np.where(parts == NONE, labels, parts + count), count + len(new))
@@ -47,8 +51,8 @@ def _pool(census: Census, changed: Bools, seed: int) -> Ints:
     """The nodes to search: changed ones, their unplaced neighbours, and some communities whole."""
     ties, labels, nodes = census.ties, census.labels, np.flatnonzero(changed)
     placed = labels[nodes] != NONE
-    shares = np.bincount(labels[nodes[placed]], minlength=census.count)
-    shares = shares / np.maximum(census.totals.size, 1)
+    moved = np.bincount(labels[nodes[placed]], minlength=census.count)
+    shares = moved / np.maximum(census.totals.size, 1)
     # The lot depends on the change, so a slow division is met sooner or later under one seed.
     lot = np.random.default_rng([seed, len(nodes), int(nodes.sum())]).random(len(shares))
     order = np.argsort(-shares * lot, kind="stable")[: np.count_nonzero(shares)]
@@ -57,12 +61,12 @@ def _pool(census: Census, changed: Bools, seed: int) -> Ints:
     searched[order[spent < max(SAMPLE_SHARE * ties.whole.volume, 2 * SAMPLE_TIES)]] = True
     whole = searched[labels]
     pool = changed | whole
-    near = ties.indices[ties.entries(nodes[~placed])]
+    near = ties.neighbours(nodes[~placed])
     pool[near[labels[near] == NONE]] = True
     # Scattered changes form no group: keep only the nodes that are well tied to the others.
     loose = np.flatnonzero(pool & ~whole & (ties.degrees > 0))
     degrees = ties.degrees[loose]
-    within = np.add.reduceat(pool[ties.indices[ties.entries(loose)]], np.cumsum(degrees) - degrees)
+    within = np.add.reduceat(pool[ties.neighbours(loose)], np.cumsum(degrees) - degrees)
     pool[loose[within < TOGETHER * degrees]] = False
     return np.flatnonzero(pool)
 

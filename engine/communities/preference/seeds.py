@@ -10,7 +10,7 @@ DAMPING = 0.85
 PAGERANK_TOLERANCE = 1e-6
 PIVOTS = 64
 PIVOT_WORK = 20_000_000
-"""Betweenness is exact while nodes × ties stays under this, and sampled from PIVOTS or more above."""
+"""Betweenness is exact while nodes × ties stays under this, and sampled above it."""
 
 
 def pagerank(graph: Graph) -> Floats:

@@ -54,7 +54,8 @@ class Ties(NamedTuple):
         """
         degrees, ends = graph.degrees, len(graph.weights)
         whole = Whole(int(np.count_nonzero(degrees)), ends, float(ends), float(ends))
-        ties = cls(graph.indptr, graph.indices, graph.weights, degrees, 1.0 * degrees, whole)
+        strengths = degrees.astype(np.float64)
+        ties = cls(graph.indptr, graph.indices, graph.weights, degrees, strengths, whole)
         if graph.weights.min() == graph.weights.max() == 1:
             return ties
         ties = ties._replace(weights=np.empty(ends))
@@ -66,22 +67,26 @@ class Ties(NamedTuple):
     def graph(self) -> Graph:
         return Graph(self.indptr, self.indices, self.weights)
 
-    def entries(self, nodes: Ints) -> Ints:
-        """Where these nodes' ties are stored."""
-        lengths = self.indptr[nodes + 1] - self.indptr[nodes]
-        shifts = self.indptr[nodes + 1] - np.cumsum(lengths)
-        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+    def neighbours(self, nodes: Ints) -> Indices:
+        """The other end of each tie of each of these nodes."""
+        return self.indices[self._entries(nodes)]
 
     def among(self, nodes: Ints) -> "Ties":
         """The ties between some nodes, which are given in rising order and numbered anew."""
         numbers = np.full(len(self.degrees), -1, np.int32)
         numbers[nodes] = np.arange(len(nodes))
-        entries = self.entries(nodes)
+        entries = self._entries(nodes)
         others = numbers[self.indices[entries]]
         kept = np.flatnonzero(others >= 0)
         ends = np.cumsum(self.indptr[nodes + 1] - self.indptr[nodes])
         rows = np.searchsorted(kept, np.append(0, ends)), others[kept], self.weights[entries[kept]]
         return Ties(*rows, self.degrees[nodes], self.strengths[nodes], self.whole)
+
+    def _entries(self, nodes: Ints) -> Ints:
+        """Where these nodes' ties are stored."""
+        lengths = self.indptr[nodes + 1] - self.indptr[nodes]
+        shifts = self.indptr[nodes + 1] - np.cumsum(lengths)
+        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
 
 
 @kernel
@@ -98,8 +103,8 @@ def _balance(ties: Ties, weights: Floats, units: Floats) -> float:
         for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
             weight = weights[tie] / (units[node] * units[np.uint32(ties.indices[tie])])
             # Rounding keeps equal weights at exactly 1, whatever their unit.
-            weight = ties.weights[tie] = np.float32(min(max(weight, LIGHTEST), HEAVIEST)) * 1.0
-            strength += weight
-            squares += weight * weight
+            ties.weights[tie] = np.float32(min(max(weight, LIGHTEST), HEAVIEST))
+            strength += ties.weights[tie]
+            squares += ties.weights[tie] ** 2
         ties.strengths[node] = strength
     return squares
