@@ -51,6 +51,7 @@ def run(quick: bool) -> dict[str, Any]:
 def _replay(folder: Path, form: str, rows: int) -> Cost:
     path = folder / f"messages.{form}"
     with duckdb.connect(config={"threads": 1}) as connection:
+        connection.execute("set enable_progress_bar = false")
         connection.execute(f"copy ({_MESSAGES}) to $path", {"rows": rows, "path": str(path)})
     command = [sys.executable, "-m", "stream_app", "replay", str(path), "--out", str(folder)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:

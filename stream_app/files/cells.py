@@ -57,8 +57,9 @@ def numbers(cells: Sequence[str], mark: str | None = None) -> list[Any]:
     [0.5, 0.5, 0.5, 1234.5, '1,234', None, 'High']
     """
     with suppress(ValueError):
-        values = [float(cell) if cell else None for cell in cells]
-        if math.isfinite(sum(filter(None, values))) and mark != ",":
+        plain = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
+        values = [float(cell) if cell else None for cell in plain]
+        if math.isfinite(sum(filter(None, values))) and not (mark == "," and "." in "".join(cells)):
             return values
     return [cell and _number(cell, mark) for cell in words(cells)]
 

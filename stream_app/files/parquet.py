@@ -45,6 +45,7 @@ def parquet_grid(source: Source) -> Grid:
 def _connection(source: Source) -> Iterator[duckdb.DuckDBPyConnection]:
     try:
         with duckdb.connect(config=_OFFLINE) as connection:
+            connection.execute("set enable_progress_bar = false")
             yield connection
     except duckdb.Error as error:
         raise source.error(f"cannot be read as Parquet: {error}") from None

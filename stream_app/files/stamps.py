@@ -31,7 +31,7 @@ class Stamper:
         values = [*records.values]
         for row in np.flatnonzero(untimed).tolist() if path else ():
             # A record that cannot be read is sent as it is, to become a dead letter.
-            with suppress(ValueError, RecursionError):
+            with suppress(ValueError, OverflowError, RecursionError):
                 record = msgspec.json.decode(values[row] or b"", type=dict)
                 if dig(record, path) in (None, ""):
                     moment = _EPOCH + timedelta(microseconds=int(records.timestamps[row]))

@@ -75,6 +75,12 @@ def test_users_text_stays_text_in_the_terminal_the_table_and_the_graph(replay, s
     assert set(nx.read_graphml(tmp_path / "graph.graphml")) == {*ids[:-1], r"\x1b[2J", "hub"}
 
 
+def test_the_summary_says_what_a_limit_left_out(replay, saved):
+    path = saved("e.csv", "source,target\na,b\nc,d\n")
+    output = replay(path, "--set", "communities.max_nodes=2").output
+    assert "2 nodes or ties were left out: raise communities.max_nodes" in output
+
+
 def test_message_text_reaches_no_result(replay, saved):
     results = replay(saved("m.csv", "from,to,text\nann,bo,a private word\n"))
     written = [path.read_text() for path in results.folder.iterdir()]
