@@ -69,9 +69,13 @@ class ClassifierApp:
 
     @property
     def ready(self) -> bool:
-        """Recovered, caught up on evidence, and in touch with Kafka."""
-        recovered = self._partitions.keys() == self._owners.keys()
-        return recovered and self._evidence.caught_up and self._station.cluster.in_touch
+        """Recovered, caught up on evidence, and able to commit."""
+        return (
+            self._partitions.keys() == self._owners.keys()
+            and self._evidence.caught_up
+            and self._station.cluster.in_touch
+            and not any(each.journal.stuck for each in self._partitions.values())
+        )
 
     @property
     def _flushed(self) -> bool:
@@ -80,8 +84,7 @@ class ClassifierApp:
     async def run(self, stop: asyncio.Event) -> None:
         await asyncio.to_thread(warm_up, self._station.settings)
         gc.freeze()  # numba leaves many objects that would be searched again and again.
-        if not stop.is_set():
-            await self._app.serve(partial(self._work, stop))
+        await self._app.serve(self._station.cluster, stop, self._work)
 
     async def _work(self, stop: asyncio.Event) -> None:
         await first_of(self._fetch(), stop.wait())

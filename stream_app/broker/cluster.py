@@ -27,6 +27,7 @@ REQUEST_TIMEOUT_MS = 15_000
 _PARTITION_BYTES = 1 << 20
 _FETCH_BYTES = 8 << 20
 _RETRY_SECONDS = 0.1
+_STRAGGLER_SECONDS = 0.005
 _MISSING_SECONDS = 20
 """A broker that has just started, or just made a topic, may deny it for a moment."""
 _SILENT_SECONDS = 5
@@ -90,6 +91,9 @@ class Cluster:
             await asyncio.sleep(wait)
             return {}
         await asyncio.wait(self._fetches.values(), return_when=asyncio.FIRST_COMPLETED)
+        if not all(task.done() for task in self._fetches.values()):
+            # Brokers that fell out of step would each wait a whole round for their turn.
+            await asyncio.wait(self._fetches.values(), timeout=_STRAGGLER_SECONDS)
         done = [broker for broker, task in self._fetches.items() if task.done()]
         return {
             place: fetched

@@ -7,6 +7,8 @@ network and not its history.
 """
 
 import asyncio
+import logging
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
@@ -23,6 +25,8 @@ from stream_app.broker.wire import Fetched, encode
 from stream_app.events.batches import Edges, Nodes
 from stream_app.events.records import Kind
 from stream_app.pipeline.network import BeliefNetwork
+
+log = logging.getLogger(__name__)
 
 _TAGS = {Kind.EDGES: Tag.EDGES, Kind.ATTRIBUTES: Tag.NODES}
 _LONG_POLL_SECONDS = 0.5
@@ -59,6 +63,7 @@ class Evidence:
         self.network = BeliefNetwork(station.settings)
         self.loaded = asyncio.Event()
         self._ends_at_load: dict[Place, int] = {}
+        self._holding_up = False
         self._applied: dict[Place, int] = {}
         self._moved = asyncio.Event()
         self._journal: Journal | None = None
@@ -68,8 +73,8 @@ class Evidence:
 
     @property
     def caught_up(self) -> bool:
-        """Whether the network holds all the evidence that there was when it was loaded."""
-        return self._reached(self._ends_at_load)
+        """Whether the network holds all the evidence that there was at first, and keeps up."""
+        return self._reached(self._ends_at_load) and not self._holding_up
 
     @property
     def lag(self) -> dict[str, int]:
@@ -99,7 +104,11 @@ class Evidence:
         """Return once all the evidence that Kafka has acknowledged by now is in the network."""
         # The very end: a committed event may lie behind another producer's open transaction.
         ends = await self._barrier.offsets(self._kinds, Bound.END)
+        began = time.monotonic()
         while not self._reached(ends):
+            if time.monotonic() - began > journal.STUCK_SECONDS:
+                self._holding_up = True
+                log.warning("messages wait for a backlog of evidence, or an open transaction in it")
             self._moved.clear()
             try:
                 async with asyncio.timeout(1):
@@ -107,6 +116,7 @@ class Evidence:
             except TimeoutError:  # A topic that was made anew ends sooner.
                 now = await self._barrier.offsets(self._kinds, Bound.END)
                 ends = {place: min(end, now[place]) for place, end in ends.items()}
+        self._holding_up = False
 
     async def learn(self, delivery: Delivery) -> None:
         network, place, fetched = delivery
@@ -115,7 +125,11 @@ class Evidence:
         kind, reader = self._kinds[place], self._station.reader
         read = reader.edges if kind == Kind.EDGES else reader.nodes
         events, dead = read(records(place, fetched))
+        evicted = network.evicted
         network.learn(events)
+        if network.evicted > evicted:
+            log.warning("the oldest evidence is being dropped: raise belief.max_evidence")
+            self._station.metrics.evicted(masses=network.evicted - evicted)
         if self._journal:
             pieces = list(events.pack())
             self._journal.append(_TAGS[kind], pieces)

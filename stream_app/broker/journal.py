@@ -6,6 +6,8 @@ was frozen and wakes up can add nothing, here or to any other topic.
 
 import asyncio
 import logging
+import math
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -26,6 +28,7 @@ from stream_app.settings.broker import BrokerSettings
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+STUCK_SECONDS = 10
 _TRANSACTION_TIMEOUT_MS = 300_000
 """It can be long: a successor's claim aborts an open transaction at once."""
 _ROOM_BYTES = 8 << 20
@@ -81,6 +84,12 @@ class Journal:
         self._outbox: defaultdict[Place, list[Batch]] = defaultdict(list)
         self._gathered = 0
         self._sent = 0
+        self._began = math.inf
+
+    @property
+    def stuck(self) -> bool:
+        """Whether Kafka has long been refusing a commit, as it does with too few replicas."""
+        return time.monotonic() - self._began > STUCK_SECONDS
 
     @property
     def has_room(self) -> bool:
@@ -112,10 +121,12 @@ class Journal:
         outbox, self._outbox, self._own, self._gathered = self._outbox, defaultdict(list), [], 0
         self._sent += max(sum(batch.record_count() for batch in each) for each in outbox.values())
 
+        self._began = time.monotonic()
         await self._producer.begin_transaction()
         # aiokafka would commit even after a failed send, so each is awaited first.
         firsts = await asyncio.gather(*map(self._deliver, outbox, outbox.values()))
         await self._producer.commit_transaction()
+        self._began = math.inf
         return firsts[list(outbox).index(self._place)]
 
     async def _deliver(self, place: Place, batches: list[Batch]) -> int:

@@ -58,7 +58,7 @@ class MonitorApp:
         return bool(self._snapshots and self._snapshots.caught_up and self._feed.in_touch)
 
     async def run(self, stop: asyncio.Event) -> None:
-        await self._app.serve(stop.wait)
+        await self._app.serve(self._upkeep, stop, asyncio.Event.wait)
 
     def _assign(self, numbers: set[int]) -> None:
         chosen = self._place.partition in numbers

@@ -5,6 +5,7 @@ a partition whose commit fails is thrown away and recovered.
 """
 
 import asyncio
+import logging
 import time
 from dataclasses import dataclass, field
 
@@ -25,6 +26,8 @@ from stream_app.events.records import Kind
 from stream_app.pipeline.classifier import Classifier, Held, Outcome, fingerprint
 from stream_app.pipeline.identity import partitions_of
 from stream_app.pipeline.network import BeliefNetwork
+
+log = logging.getLogger(__name__)
 
 _RESTORED_AT_ONCE = 100_000
 
@@ -227,13 +230,17 @@ class Partition:
         first = await self.journal.commit(progress)
         self.committed, self._committing = progress, False
         self._cleaner.add(first, pending.held_times)
+        self._measure(pending, time.monotonic() - started)
 
+    def _measure(self, pending: _Pending, seconds: float) -> None:
         metrics = self._station.metrics
         ages = time.time() - np.concatenate([np.empty(0), *pending.timestamps]) / SECOND
-        metrics.committed(time.monotonic() - started, ages)
+        metrics.committed(seconds, ages)
         metrics.count(Kind.MESSAGES, "dead_letter", pending.dead_letters)
-        metrics.evicted(self.classifier.evicted - self._evicted)
-        self._evicted = self.classifier.evicted
+        if evicted := self.classifier.evicted - self._evicted:
+            log.warning("messages are leaving the window early: raise fusion.max_messages")
+            metrics.evicted(evicted)
+            self._evicted += evicted
         for outcome in pending.outcomes:
             metrics.decided(outcome.decisions)
             metrics.count(Kind.MESSAGES, "duplicate", outcome.duplicates)

@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
@@ -97,10 +97,23 @@ class Snapshots:
             self._metrics.current()
             return
         started = time.monotonic()
-        frozen, positions = self._monitor.freeze(), dict(self.positions)
+        # These three belong to one moment, and are stored together.
+        frozen, shown, positions = (
+            self._monitor.freeze(),
+            self._view.traffic(),
+            dict(self.positions),
+        )
         outgrown = sum(self._delta_bytes) > self._whole_bytes + _TOLERATED_BYTES
         whole = outgrown or len(self._delta_bytes) >= _MOST_DELTAS
-        update = await _aside(lambda: self._gather(self._monitor.compute(frozen), writer, whole))
+
+        def compute() -> Update:
+            update = self._monitor.compute(frozen)
+            self._view.publish(update.snapshot)
+            self._send_records(update, writer)
+            self._checkpoint(update, self._view.dump(shown), writer, whole)
+            return update
+
+        update = await _aside(compute)
         first = await writer.commit(Progress(self._frames, list(positions.items())))
         self._measure(update, time.monotonic() - started)
         await cluster.trim(positions | ({self._place: first} if whole else {}))
@@ -125,23 +138,24 @@ class Snapshots:
         self._metrics.graph(self._monitor.nodes, self._monitor.ties)
         self._refused = self._monitor.refused
 
-    def _gather(self, update: Update, writer: Journal, whole: bool) -> Update:
+    def _send_records(self, update: Update, writer: Journal) -> None:
         keys = [record.key for record in update.communities]
         self._send(writer, Role.COMMUNITIES, keys, [record.value for record in update.communities])
         keys = [record.key for record in update.memberships]
         values = [None if record.gone else record.value for record in update.memberships]
         self._send(writer, Role.MEMBERSHIPS, keys, values)
 
-        self._view.publish(update.snapshot)
+    def _checkpoint(
+        self, update: Update, view: Iterable[bytes], writer: Journal, whole: bool
+    ) -> None:
         if whole:
             writer.append(Tag.RESET, [b""])
         size = writer.append(Tag.GRAPH, update.checkpoint(full=whole))
-        size += writer.append(Tag.VIEW, self._view.dump())
+        size += writer.append(Tag.VIEW, view)
         if whole:
             self._whole_bytes, self._delta_bytes = size, []
         else:
             self._delta_bytes.append(size)
-        return update
 
     def _send(
         self, writer: Journal, role: Role, keys: Sequence[str], values: Sequence[bytes | None]

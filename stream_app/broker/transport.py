@@ -19,7 +19,7 @@ from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from stream_app.broker.cluster import REQUEST_TIMEOUT_MS, Place
+from stream_app.broker.cluster import REQUEST_TIMEOUT_MS, Cluster, Place
 from stream_app.broker.connection import client_options
 from stream_app.settings import Settings
 
@@ -144,15 +144,24 @@ class BatchApp(faust.App):
         self._work.add(task)
         return task
 
-    async def serve(self, until: Callable[[], Coroutine[Any, Any, object]]) -> None:
-        """Work in the group until that call returns or anything fails, and then leave it."""
+    async def serve(
+        self,
+        cluster: Cluster,
+        stop: asyncio.Event,
+        work: Callable[[asyncio.Event], Coroutine[Any, Any, object]],
+    ) -> None:
+        """Be in the group until the work has heeded ``stop`` or anything fails, then leave it."""
+        # A new cluster needs a moment for its first group, which aiokafka would log as an error.
+        await first_of(cluster.committed(self.conf.id, []), stop.wait())
+        if stop.is_set():
+            return
         try:
             await self.start()
             self.flow_control.resume()
             await self.consumer.subscribe([self._topic])
             self.spawn(self._poll())
             self.spawn(self._beat())
-            ending: list[asyncio.Future[Any]] = [self._failure, self.spawn(until())]
+            ending: list[asyncio.Future[Any]] = [self._failure, self.spawn(work(stop))]
             await asyncio.wait(ending, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for task in self._work:

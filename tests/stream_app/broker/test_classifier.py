@@ -90,8 +90,10 @@ def test_a_message_waits_for_evidence_behind_an_open_transaction(running):
     running.send("attributes", [{"node": "bystander"}], slow)
     running.send("attributes", [{"node": "shop2", "label": "Company"}])
     running.send("messages", [{"sender": "shop2", "receiver": "patient"}])
-    time.sleep(1)
+    worker = running.workers[0]
+    worker.until(lambda: worker.get("/readyz")[0] == 503, "the wait to show")
     slow.commit_transaction()
+    worker.wait_ready()
     [decision], _ = running.settle(since=before)
     assert decision["decision"] == "PC|IC"
 
@@ -178,6 +180,19 @@ def test_existing_topics_keep_their_names_sizes_and_schema(deployment):
     assert {record.partition for record in deployment.records("traffic")} == {0}  # The evidence.
     for record in deployment.records("decisions"):
         assert record.partition == (murmur2(record.key) & 0x7FFFFFFF) % 2
+
+
+def test_at_its_limits_a_classifier_sheds_state_says_so_and_still_decides(deployment):
+    limits = {"topics.partitions": 1, "fusion.max_messages": 1000, "belief.max_evidence": 1000}
+    deployment.given |= limits
+    worker = deployment.start().wait_ready()
+    nodes = [{"node": number, "label": "Person"} for number in range(6000)]
+    deployment.send_compressed("attributes", nodes, "lz4")
+    deployment.send_compressed("messages", [letter("bo", at) for at in range(6000)], "lz4")
+    assert len(deployment.settle()[0]) == 6000
+    assert worker.metric("evicted_messages_total") > 0 < worker.metric("evicted_masses_total")
+    assert "fusion.max_messages" in worker.log.read_text()
+    assert "belief.max_evidence" in worker.log.read_text()
 
 
 def test_an_event_without_a_time_has_its_records(running):

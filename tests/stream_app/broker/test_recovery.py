@@ -182,6 +182,17 @@ def test_a_producer_that_is_fenced_by_a_stranger_recovers_in_place(single):
     assert "starts again from its journal" in worker.log.read_text()
 
 
+def test_a_classifier_that_cannot_commit_is_not_ready_and_loses_nothing(single):
+    worker = single.start().wait_ready()
+    with single.admin() as admin:
+        admin.delete_topics([single.topic("decisions")])
+        single.until(lambda: single.topic("decisions") not in admin.list_topics(), "the deletion")
+    single.send("messages", [letter("bo")])
+    worker.until(lambda: worker.get("/readyz")[0] == 503, "the refusal to show")
+    decisions, _ = single.settle()  # It makes the topic again.
+    assert [decision["fused"]["messages"] for decision in decisions] == [1]
+
+
 def test_a_journal_of_another_format_is_refused(single):
     single.send("journal", [b"\x63\x00from a later release"])
     assert "not of format 1" in single.refusal("classifier")
