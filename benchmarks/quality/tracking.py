@@ -129,7 +129,7 @@ def _reports(before: Snapshot, after: Snapshot, method: str) -> Iterator[_Plante
         if kind == method and (is_parent or is_end or event in (Event.BORN, Event.MERGED)):
             snapshot = before if is_parent or is_end else after
             found = getattr(snapshot, method)
-            members = found.cover.nodes[found.entries(found.rows[id])]
+            members = found.cover.nodes[found.cover.communities == found.rows[id]]
             yield _Planted(event, numbers(snapshot)[members])
 
 

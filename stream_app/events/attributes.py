@@ -9,7 +9,7 @@ from stream_app.events.batches import AttributeValue
 from stream_app.settings import Settings
 from stream_app.settings.communities import LARGEST_VALUE, AttributeSettings
 
-MAX_CATEGORY_BYTES = 512
+MAX_TEXT_BYTES = 512
 _MOST_REMEMBERED = 10_000
 _UNDECLARED = AttributeSettings()
 
@@ -28,7 +28,7 @@ class AttributeReader:
         declared = self.settings(name)
         if declared.category:
             return _category(value)
-        if isinstance(value, str):
+        if isinstance(value, str) and len(value.encode()) <= MAX_TEXT_BYTES:
             if (name, value) in self._terms or self._learn_term(name, value):
                 return value
             with suppress(ValueError):
@@ -89,8 +89,8 @@ def _category(value: object) -> str:
             text = str(value).strip()
         case _:
             text = ""
-    if not 0 < len(text.encode()) <= MAX_CATEGORY_BYTES:
-        raise ValueError(f"a category is a text or a number of 1 to {MAX_CATEGORY_BYTES} bytes")
+    if not 0 < len(text.encode()) <= MAX_TEXT_BYTES:
+        raise ValueError(f"a category is a text or a number of 1 to {MAX_TEXT_BYTES} bytes")
     return text
 
 

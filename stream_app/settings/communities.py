@@ -42,7 +42,7 @@ class SugenoSettings(Section):
     screen: bool = _SUGENO.screen
     """Whether an attribute that is unrelated to the ties is left out."""
     inertia: Fraction = _SUGENO.inertia
-    """What a move must gain over the last snapshot, as a share of the mover's ties."""
+    """How firmly a node keeps its last community, as a share of the mean node's ties."""
     defuzzifier: Literal["centroid", "bisector", "mom", "som", "lom"] = "centroid"
     """How a term or trapezoid becomes a number: its centroid, bisector, or a maximum."""
 

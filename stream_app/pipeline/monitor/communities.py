@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,24 @@ from engine.arrays import Floats, Indices, Ints
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 from engine.communities.quality import Cohesion, cohesion, modularity
-from engine.communities.tracking import Lineage
+from engine.communities.tracking import Change, Event, Lineage
 from engine.compiled import kernel
 from stream_app.pipeline.monitor.mail import Mail
 
 Method = Literal["sugeno", "preference"]
 TOP_MEMBERS = 5
+MAX_RELATED = 100
+_CONTINUED = Change(Event.CONTINUED)
+
+
+class Happening(NamedTuple):
+    """A life-cycle event. A community that merged into another has ``died``, and names it."""
+
+    community: str
+    method: Method
+    event: Event
+    related: list[str]
+    size: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +82,16 @@ class Communities:
     def id(self, number: int) -> str:
         return f"{self.method[0]}{number}"
 
-    def entries(self, row: int) -> Ints:
-        """A community's entries of the cover, the best-connected member first."""
-        entries = np.flatnonzero(self.cover.communities == row)
-        return entries[np.argsort(-self.cohesion.member_inner[entries], kind="stable")]
+    def happening(self, number: int, size: int) -> Happening:
+        """What happened to the community with this id, which now has this size."""
+        event, related = self.lineage.changes.get(number, _CONTINUED)
+        others = [self.id(other) for other in related[:MAX_RELATED]]
+        return Happening(self.id(number), self.method, event, others, size)
+
+    def happenings(self) -> list[Happening]:
+        """Every event since the last snapshot but ``continued``."""
+        sizes = dict(zip(self.lineage.ids.tolist(), self.sizes.tolist(), strict=True))
+        return [self.happening(number, sizes.get(number, 0)) for number in self.lineage.changes]
 
     def of(self, node: int) -> dict[str, float]:
         """A node's degree in each of its communities, the strongest first."""

@@ -15,10 +15,9 @@ from engine.communities.tracking import Event
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.communities import Communities, Method
 from stream_app.pipeline.monitor.profiles import Summary
-from stream_app.pipeline.monitor.snapshot import Snapshot, happenings
+from stream_app.pipeline.monitor.snapshot import Snapshot
 
 _encode = msgspec.json.Encoder().encode
-_CONTINUED = Event.CONTINUED, ()
 
 
 class Published(msgspec.Struct, frozen=True, gc=False):
@@ -93,7 +92,7 @@ def community_records(snapshot: Snapshot, stirred: Bools) -> Iterator[Published]
         touched[cover.communities[(stirred | lineage.moved)[cover.nodes]]] = True
         for record in _communities(snapshot, found, np.flatnonzero(touched)):
             yield Published(record.community, _encode(record))
-        for id, method, event, related, size in happenings(found):
+        for id, method, event, related, size in found.happenings():
             if event is Event.DIED:
                 last = _Event(id, method, *_stamp(snapshot), event, related, size)
                 yield Published(id, _encode(last), gone=True)
@@ -115,19 +114,16 @@ def membership_records(snapshot: Snapshot, nodes: Ints, left: list[str]) -> Iter
 
 def _communities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Community]:
     """No field grows with the membership, so every record fits Kafka."""
-    (number, time), method, names = _stamp(snapshot), found.method, snapshot.nodes
-    events = {event.community: (event.event, event.related) for event in happenings(found)}
+    (number, time), names = _stamp(snapshot), snapshot.nodes
     columns = zip(
-        map(found.ids.__getitem__, rows.tolist()),
-        found.sizes[rows].tolist(),
+        map(found.happening, found.lineage.ids[rows].tolist(), found.sizes[rows].tolist()),
         _qualities(snapshot, found, rows),
         zip(*found.top_members[rows].T.tolist(), strict=True),
         _attributes(snapshot, found, rows),
         _messages(snapshot, found, rows),
         strict=True,
     )
-    for id, size, quality, top, attributes, messages in columns:
-        event, related = events.get(id, _CONTINUED)
+    for (id, method, event, related, size), quality, top, attributes, messages in columns:
         members = [names[node] for node in top if node >= 0]
         yield _Community(
             id, method, number, time, event, related, size, quality, members, attributes, messages

@@ -6,26 +6,15 @@ from typing import NamedTuple
 
 from engine.arrays import Bools, Ints
 from engine.communities.graph import Graph
-from engine.communities.tracking import Event
 from stream_app.events.batches import AttributeValue
-from stream_app.pipeline.monitor.communities import Communities, Method
+from stream_app.pipeline.monitor.communities import Communities, Happening, Method
 from stream_app.pipeline.monitor.declared_nodes import Declarations
 from stream_app.pipeline.monitor.mail import Mail
 from stream_app.pipeline.monitor.profiles import Profile
 from stream_app.pipeline.monitor.tally import Tally
 from stream_app.pipeline.monitor.traffic import Fused
 
-MAX_RELATED = 100
-
-
-class Happening(NamedTuple):
-    """A life-cycle event. A community that merged into another has ``died``, and names it."""
-
-    community: str
-    method: Method
-    event: Event
-    related: list[str]
-    size: int
+__all__ = ["Fit", "Happening", "Snapshot"]
 
 
 class Fit(NamedTuple):
@@ -93,18 +82,4 @@ class Snapshot:
     @property
     def happenings(self) -> list[Happening]:
         """Every event since the last snapshot but ``continued``."""
-        return [event for found in self.methods for event in happenings(found)]
-
-
-def happenings(found: Communities) -> list[Happening]:
-    sizes = dict(zip(found.lineage.ids.tolist(), found.sizes.tolist(), strict=True))
-    return [
-        Happening(
-            found.id(number),
-            found.method,
-            event,
-            [found.id(other) for other in related[:MAX_RELATED]],
-            sizes.get(number, 0),
-        )
-        for number, (event, related) in found.lineage.changes.items()
-    ]
+        return [event for found in self.methods for event in found.happenings()]

@@ -49,6 +49,7 @@ def test_a_category_is_the_same_as_a_number_and_as_text():
     [
         ("sport", -1, r"attributes\.sport\.terms, \.range"),
         ("sport", "football", r"a term \(VL, L, M, H, VH\)"),
+        pytest.param("sport", "High".ljust(513), "a term", id="padded"),
         ("sport", "nan", "a number"),
         ("sport", 10**400, "a number"),
         ("sport", True, "a number"),
