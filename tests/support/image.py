@@ -42,7 +42,7 @@ class Image:
                 self.declared[keyword] = rest
 
     def process(self, arguments, environment, container):
-        """Command and environment of a container, whose /tmp and /etc are in a folder of its own."""
+        """Command and environment of a container, with its /tmp and /etc in the given folder."""
 
         def placed(text):
             return self._placed(rooted(text, container, ("tmp", "etc")))
