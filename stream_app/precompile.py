@@ -28,7 +28,6 @@ _OTHER_METHODS = (
     "belief.reliability.messages=0.9",
     "communities.sugeno.theta=blend",
     "communities.preference.method=grow",
-    "communities.preference.grow.seeds=betweenness",
 )
 _TICKS_PER_SNAPSHOT = 20
 
@@ -70,7 +69,9 @@ def rehearse(settings: Settings, ticks: int) -> None:
 
 def main() -> None:
     rehearse(load_settings(None, _SHORT_WINDOWS, {}), TICKS)
-    rehearse(load_settings(None, _SHORT_WINDOWS + _OTHER_METHODS, {}), 2 * _TICKS_PER_SNAPSHOT)
+    for seeds in ("random", "betweenness"):
+        others = *_SHORT_WINDOWS, *_OTHER_METHODS, f"communities.preference.grow.seeds={seeds}"
+        rehearse(load_settings(None, others, {}), 2 * _TICKS_PER_SNAPSHOT)
     Graph.from_edges(2, [0], [1])  # Only a graph with faint communities is tested against chance.
     texts = [f"{words} {number}" for words in ("win cash", "see you") for number in range(5)]
     train(texts, np.repeat(np.array([1, 2], np.uint8), 5), ("spam", "ham")).model.masses(texts)
