@@ -207,9 +207,8 @@ def test_an_open_page_and_a_shared_link_survive_a_restart(page, teams):
 
 def test_an_open_page_follows_the_service_on_kafka_through_a_kill(page, deployment):
     port = {"web.port": free_ports(1)[0]}
-    deployment.make_topics()
-    deployment.send("edges", [*clique(*team("a")), *clique(*team("b"))])
     deployment.start("classifier").wait_ready()
+    deployment.send("edges", [*clique(*team("a")), *clique(*team("b"))])
     monitor = deployment.start("monitor", port).wait_ready()
     deployment.send("messages", [letter("b0", "a1", "IC")] * 3)
     monitor.until(lambda: '"a1"' in monitor.get("/api/flooded")[1], "a snapshot")
