@@ -18,7 +18,10 @@ HIGH_BAR, LOW_BAR = 1.2, 0.45
 """The standing needed when none of the graph is proven, and when all of it is."""
 TREE = 1.15
 """A community with no more than this many inner ties a member proves nothing about the graph."""
+TREE_BAR = 0.7
+"""The bar falls no lower for a tree of three or more. A pair may yet gain a shared neighbour."""
 LEAST_VARIANCE = 0.01
+"""Weights that differ by less than a tenth say next to nothing."""
 CLIQUE_DENSITY, CLIQUE_COHESION = 0.8, 0.7
 CLIQUE_SHARE = 0.25
 """Near-cliques need no proof if they hold this share of the graph. A tiny graph could give none."""
@@ -36,7 +39,8 @@ def real(census: Census, *, doubt: float = 1.0, proven_elsewhere: float = 0.0) -
     cliques = (size >= 3) & (inner_ends >= CLIQUE_DENSITY * size * (size - 1))
     cliques &= inner >= CLIQUE_COHESION * volume
     cliques &= volume[cliques].sum() / whole.volume + share >= CLIQUE_SHARE
-    return (_standing(census.totals, whole) > bar) | cliques
+    trees = (size >= 3) & (inner_ends < 2 * size)
+    return (_standing(census.totals, whole) > np.where(trees, max(bar, TREE_BAR), bar)) | cliques
 
 
 def proven(census: Census) -> float:

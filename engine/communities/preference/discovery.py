@@ -32,7 +32,7 @@ SMALL, LARGE = 20_000, 250_000
 """In ties. The smaller a graph, the more luck decides, and the cheaper it is to look twice."""
 CLEAR = 0.45
 """Communities are clear if they hold this share of all weight."""
-RETRY_GAIN = 0.15
+RETRY_GAIN = 0.35
 """Coarser cores win if they prove this much more of the graph."""
 
 
