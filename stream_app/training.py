@@ -18,6 +18,7 @@ from engine.text.grams import MAX_CHARACTERS
 from engine.text.quality import quality
 from engine.text.training import FEWEST_EXAMPLES, Training, train
 from stream_app.errors import ServiceError, UsageError
+from stream_app.files.labels import Labels
 from stream_app.files.options import FileOptions
 from stream_app.files.tables import read_columns
 from stream_app.settings import Settings
@@ -73,39 +74,21 @@ def read_examples(
     file: Path, meanings: Mapping[str, str], options: FileOptions, frame: Frame
 ) -> Examples:
     """The distinct labelled texts. A repeat would be tested on a model that has seen it."""
-    masks = {}
-    for label, classes in meanings.items():
-        try:
-            masks[label.strip().casefold()] = _focal_set(classes, frame)
-        except ValueError as error:
-            raise UsageError(f"--labels {label}: {error}") from None
+    known = Labels(frame, meanings)
     examples: dict[tuple[str, int], str] = {}
     left_out: Counter[str] = Counter()
     for line, (label, text) in read_columns(file, ("label", "text"), options):
-        spelling, words = label.strip().casefold(), " ".join(text.casefold().split())
-        if not (spelling and words):
+        words = " ".join(text.casefold().split())
+        if not (label.strip() and words):
             left_out["without a text or label"] += 1
             continue
-        if spelling not in masks:
-            try:
-                masks[spelling] = _focal_set(label, frame)
-            except ValueError as error:
-                raise ServiceError(
-                    f"{file}, line {line}: the label {error}. Say what your labels mean, as in "
-                    "--labels 'spam=PC|IC,ham=PNC|INC', or which column is which, with --columns"
-                ) from None
-        if (words, masks[spelling]) in examples:
+        mask = known.mask(label, file, line)
+        if (words, mask) in examples:
             left_out["repeated"] += 1
-        examples.setdefault((words, masks[spelling]), text)
+        examples.setdefault((words, mask), text)
     labels = [mask for _, mask in examples]
     _check_enough(file, Counter(map(frame.name, labels)))
     return Examples(list(examples.values()), np.array(labels, np.uint8), left_out)
-
-
-def _focal_set(classes: str, frame: Frame) -> int:
-    if not (mask := frame.mask(classes)):
-        raise ValueError("∅ names no class")
-    return mask
 
 
 def _check_enough(file: Path, texts: Counter[str]) -> None:

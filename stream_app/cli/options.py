@@ -113,6 +113,27 @@ def with_file_options(command: Command) -> Command:
     return kind(attributes(dates(with_table_options(command))))
 
 
+def with_labels(command: Command) -> Command:
+    """Add ``--labels``, and pass the command their ``meanings``."""
+    option = click.option(
+        "--labels",
+        "--label",
+        "meanings",
+        multiple=True,
+        callback=_meanings,
+        metavar="LABEL=CLASSES,...",
+        help="What your own labels mean, such as 'spam=PC|IC,ham=PNC|INC'.",
+    )
+    return option(command)
+
+
+def _meanings(_context: object, _option: object, lists: tuple[str, ...]) -> dict[str, str]:
+    pairs = [pair.rpartition("=") for listed in lists for pair in listed.split(",")]
+    if not all(label.strip() and classes.strip() for label, _, classes in pairs):
+        raise click.BadParameter("write it as LABEL=CLASSES, such as 'spam=PC|IC'")
+    return {label: classes for label, _, classes in pairs}
+
+
 def _names(_context: object, _option: object, lists: tuple[str, ...]) -> tuple[str, ...]:
     names = tuple(name.strip() for listed in lists for name in listed.split(","))
     if "" in names:

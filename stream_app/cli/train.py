@@ -5,18 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_app.cli.options import FILE, with_settings, with_table_options
+from stream_app.cli.options import FILE, with_labels, with_settings, with_table_options
 
 if TYPE_CHECKING:
     from stream_app.files.options import FileOptions
     from stream_app.settings import Settings
-
-
-def _meanings(_context: object, _option: object, lists: tuple[str, ...]) -> dict[str, str]:
-    pairs = [pair.rpartition("=") for listed in lists for pair in listed.split(",")]
-    if not all(label.strip() and classes.strip() for label, _, classes in pairs):
-        raise click.BadParameter("write it as LABEL=CLASSES, such as 'spam=PC|IC'")
-    return {label: classes for label, _, classes in pairs}
 
 
 @click.command()
@@ -28,15 +21,7 @@ def _meanings(_context: object, _option: object, lists: tuple[str, ...]) -> dict
     metavar="MODEL",
     help="Where to write the model.",
 )
-@click.option(
-    "--labels",
-    "--label",
-    "meanings",
-    multiple=True,
-    callback=_meanings,
-    metavar="LABEL=CLASSES,...",
-    help="What your own labels mean, such as 'spam=PC|IC,ham=PNC|INC'.",
-)
+@with_labels
 @with_table_options
 @with_settings
 def train(

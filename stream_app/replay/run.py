@@ -1,7 +1,7 @@
 """A replay from start to end: files in, results out."""
 
 import signal
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,8 @@ from pathlib import Path
 from stream_app.errors import ServiceError, UsageError
 from stream_app.files.options import FileOptions
 from stream_app.files.timeline import Timeline
-from stream_app.pipeline.monitor import Update
+from stream_app.pipeline.monitor import Snapshot
+from stream_app.replay.graph_file import save_graph
 from stream_app.replay.periods import Periods, Schedule
 from stream_app.replay.pipeline import Pipeline
 from stream_app.replay.results import FILES, Results
@@ -45,20 +46,22 @@ def run_replay(request: Request, settings: Settings, say: Callable[[str], None])
 
             view = LiveView(settings)
             server = serving.enter_context(serve_in_background(settings, view, metrics))
-        with (
-            progress() as report,
-            Timeline(request.files, request.options, settings, report) as timeline,
-        ):
-            timeline.cut(request.since, request.until)
-            periods = Periods.of(timeline.times(request.since), request.every, request.since)
-            pipeline = Pipeline(settings, periods.span, view)
-            with Results(request.out, settings) as results:
-                _drive(timeline, pipeline, periods, results, report)
-            if request.export and pipeline.monitor.latest:
-                from stream_app.replay.export import export
-
-                report(f"Writing {request.export}")
-                export(pipeline.monitor.latest, request.export)
+        with progress() as report, ExitStack() as writing:
+            with Timeline(request.files, request.options, settings, report) as timeline:
+                timeline.cut(request.since, request.until)
+                periods = Periods.of(timeline.times(request.since), request.every, request.since)
+                pipeline = Pipeline(settings, periods.span, view)
+                schedule = Schedule(pipeline, periods)
+                results = writing.enter_context(Results(request.out, settings))
+                _drive(timeline, pipeline, schedule, results, report)
+            # The last snapshot may be the largest, so it gets the memory of all that is done.
+            pipeline.end_messages()
+            report("Finding communities")
+            for update in schedule.finish() if pipeline.tally.usable else ():
+                results.write_snapshot(update)
+                report("Snapshot", update.snapshot.number, len(periods.ends))
+            if last := pipeline.monitor.latest:
+                _keep_graph(last, request, report)
         say(summary(timeline, pipeline, results, settings))
         if not pipeline.tally.usable:
             raise ServiceError("no usable event in the input")
@@ -70,15 +73,9 @@ def run_replay(request: Request, settings: Settings, say: Callable[[str], None])
 
 
 def _drive(
-    timeline: Timeline, pipeline: Pipeline, periods: Periods, results: Results, report: Report
+    timeline: Timeline, pipeline: Pipeline, schedule: Schedule, results: Results, report: Report
 ) -> None:
-    schedule, done, total = Schedule(pipeline, periods), 0, len(timeline)
-
-    def write(updates: Iterable[Update]) -> None:
-        for update in updates:
-            results.write_snapshot(update)
-            report("Snapshot", update.snapshot.number, len(periods.ends))
-
+    done, total = 0, len(timeline)
     for chunk in timeline:
         report("Replaying", done, total)
         fed = pipeline.classify(chunk.records)
@@ -87,11 +84,19 @@ def _drive(
             schedule.learn(evidence)
         if fed.decisions:
             results.write_decisions(fed.decisions)
-            write(schedule.observe(fed.decisions))
+            for update in schedule.observe(fed.decisions):
+                results.write_snapshot(update)
+                report("Replaying", done, total)
         done += len(chunk.dead) + sum(map(len, chunk.records.values()))
-    if pipeline.tally.usable:
-        report("Finding communities")
-        write(schedule.finish())
+
+
+def _keep_graph(snapshot: Snapshot, request: Request, report: Report) -> None:
+    save_graph(request.out, snapshot.number, snapshot.graph)
+    if request.export:
+        from stream_app.replay.export import export
+
+        report(f"Writing {request.export}")
+        export(snapshot, request.export)
 
 
 def _refuse_to_overwrite_input(request: Request) -> None:

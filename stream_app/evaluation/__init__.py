@@ -1,0 +1,1 @@
+"""Compares the results of a replay with known groups or labels."""

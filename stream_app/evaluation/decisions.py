@@ -1,0 +1,82 @@
+"""Scores decisions against known labels. A label, like a decision, is a set of classes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from engine.belief import Frame
+from stream_app.evaluation.results import Decision
+from stream_app.evaluation.scores import Figures, Scores
+from stream_app.files.rows import counted
+
+STAGES = ("content", "decision", "fused")
+"""The message alone, with its sender and link, and with its receiver's other messages."""
+TITLES = {
+    "accuracy": "right",
+    "tied": "tied with a wrong class",
+    "wrong": "wrong",
+    "undecided": "undecided",
+}
+
+
+def score_decisions(
+    decisions: Iterable[Decision], labels: Mapping[str, int], frame: Frame, reading: str
+) -> Scores:
+    """``labels`` gives each message's id its mask of classes."""
+    outcomes: Counter[tuple[int, tuple[str | None, ...]]] = Counter()
+    seen, unlabelled = set(), 0
+    for each in decisions:
+        if each.id is not None and each.id in labels:
+            seen.add(each.id)
+            # A late message is decided alone.
+            stages = each.content, each.decision, (each.fused or each).decision
+            outcomes[labels[each.id], stages] += 1
+        else:
+            unlabelled += 1
+
+    columns, titles = {}, dict(TITLES)
+    for place, stage in enumerate(STAGES):
+        confusion: Counter[tuple[int, int]] = Counter()
+        for (label, names), count in outcomes.items():
+            confusion[label, frame.mask(name) if (name := names[place]) else 0] += count
+        columns[stage] = _overall(confusion)
+        for label in sorted({label for label, _ in confusion}):
+            for measure, figure in _of_label(confusion, label).items():
+                key = f"{frame.name(label)}_{measure}"
+                columns[stage][key], titles[key] = figure, f"{frame.name(label)} {measure}"
+
+    compared, absent = outcomes.total(), len(labels) - len(seen)
+    notes = [
+        f"Truth: {reading}, {counted(len(labels), 'labelled message')}",
+        f"{compared:,} of {counted(compared + unlabelled, 'decision')} have a label",
+    ]
+    if absent:
+        notes.append(f"Without a decision, and left out: {counted(absent, 'message')} of the truth")
+    return Scores(notes, {"compared": compared, "absent": absent}, columns, titles)
+
+
+def _overall(confusion: Counter[tuple[int, int]]) -> Figures:
+    counts = dict.fromkeys(TITLES, 0)
+    for (label, decided), count in confusion.items():
+        if _within(decided, label):
+            counts["accuracy"] += count
+        elif decided:
+            counts["tied" if decided & label else "wrong"] += count
+        else:
+            counts["undecided"] += count
+    return {name: count / max(confusion.total(), 1) for name, count in counts.items()}
+
+
+def _of_label(confusion: Counter[tuple[int, int]], label: int) -> dict[str, float]:
+    claims = {pair: count for pair, count in confusion.items() if _within(pair[1], label)}
+    right = sum(count for (true, _), count in claims.items() if true == label)
+    actual = sum(count for (true, _), count in confusion.items() if true == label)
+    claimed = sum(claims.values())
+    return {
+        "precision": right / max(claimed, 1),
+        "recall": right / actual,
+        "F1": 2 * right / (claimed + actual),
+    }
+
+
+def _within(decided: int, label: int) -> bool:
+    return decided != 0 and decided & ~label == 0
