@@ -81,6 +81,7 @@ class Timeline:
 
     def __exit__(self, *_: object) -> None:
         self._spool.close()
+        del self._index
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._kept))

@@ -36,6 +36,8 @@ class Tally:
     late: int = 0
     duplicates: int = 0
     dead: int = 0
+    evicted: int = 0
+    """Messages that left the fusion window early, at its limit."""
 
     @property
     def usable(self) -> int:
@@ -58,7 +60,7 @@ class Pipeline:
         self, settings: Settings, span: Span | None = None, view: "LiveView | None" = None
     ) -> None:
         self.network = BeliefNetwork(settings)
-        self.classifier = Classifier(settings, self.network)
+        self._classifier = Classifier(settings, self.network)
         self.monitor = Monitor(settings, span or Span())
         self.tally = Tally()
         self._reader = EventReader(settings)
@@ -85,16 +87,21 @@ class Pipeline:
                 fed.dead += dead
         if records.get(Kind.MESSAGES):
             messages, dead = self._reader.messages(records[Kind.MESSAGES])
-            outcome = self.classifier.classify(messages)
+            outcome = self._classifier.classify(messages)
             fed.decisions, fed.duplicates = outcome.decisions, outcome.duplicates
             fed.dead += dead
-            if (clock := self.classifier.clock) is not None:
-                self.classifier.release(clock)
+            self.tally.evicted = self._classifier.evicted
+            if (clock := self._classifier.clock) is not None:
+                self._classifier.release(clock)
                 self.network.forget(clock - self._lateness)
         self.tally.add(fed)
         if self._display:
             self._display.count(fed)
         return fed
+
+    def end_messages(self) -> None:
+        """No more will come. Frees the fusion window, which may be as large as the graph."""
+        del self._classifier
 
     def observe(self, decisions: Decisions) -> None:
         self.monitor.observe(decisions)

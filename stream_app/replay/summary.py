@@ -61,7 +61,7 @@ def _communities(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _limits(pipeline: Pipeline) -> Iterator[str]:
-    if evicted := pipeline.classifier.evicted:
+    if evicted := pipeline.tally.evicted:
         yield f"{counted(evicted, 'message')} left the window early: raise fusion.max_messages"
     if refused := pipeline.monitor.refused:
         yield f"{refused:,} nodes or ties were left out: raise communities.max_nodes or max_ties"
