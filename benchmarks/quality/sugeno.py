@@ -23,7 +23,7 @@ RESOLUTIONS = {"resolution 1": SugenoOptions(resolution=1), "fitted": SugenoOpti
 def run(quick: bool) -> dict[str, object]:
     return {
         "examples_reproduced": examples(seeds=4 if quick else 40),
-        "tables_worst_shortfall": tables(quick),
+        **tables(quick),
         **real_sets(seeds=2 if quick else 10),
         "lfr_nmi": planted(20_000 if quick else 100_000),
         **with_attributes(20_000),
@@ -46,18 +46,29 @@ def examples(seeds: int) -> float:
     return float(shares.min() / seeds)
 
 
-def tables(quick: bool) -> float:
-    """By how much the worst cell falls short of the paper's. Quick runs take the corners only."""
-    step, runs = (8, 10) if quick else (1, 20)
-    cells = list(product(range(0, len(INSIDE), step), range(0, len(CASES), step)))
-    rows = []
+def tables(quick: bool) -> dict[str, float]:
+    """By how much the worst cell falls short of the paper's. Quick runs take the corners only.
+
+    With one draw a pair, the last network is so sparse that some nodes have no tie into their
+    group. That row needs the paper's 100 graphs a cell.
+    """
+    step = 8 if quick else 1
+    networks, cases = range(0, len(INSIDE), step), range(0, len(CASES), step)
+    shortfalls = {"tables_shortfall": _shortfall(networks, cases, 5 if quick else 20, draws=2)}
+    if not quick:
+        shortfalls["sparse_row_shortfall"] = _shortfall(networks[-1:], cases, 100, draws=1)
+    return shortfalls
+
+
+def _shortfall(networks: range, cases: range, runs: int, draws: int) -> float:
+    cells, rows = list(product(networks, cases)), []
     for number, model in enumerate(MODELS, 1):
-        ours = np.array([model.measured(*cell, runs) for cell in cells])
+        ours = np.array([model.measured(*cell, runs, draws) for cell in cells])
         theirs = np.array([model.published()[cell] for cell in cells])
         rows.append((number, ours.mean(), theirs.mean(), (theirs - ours).max()))
     shown = [(number, *(f"{x:.4f}" for x in figures)) for number, *figures in rows]
-    columns = "model", "mean NMI", "the paper's", "worst cell falls short by"
-    table(f"The paper's tables: {len(cells)} cells each, {runs} graphs a cell", columns, shown)
+    title = f"The paper's tables: {len(cells)} cells of {runs} graphs, draws a pair: {draws}"
+    table(title, ("model", "mean NMI", "the paper's", "worst cell falls short by"), shown)
     return round(float(max(row[-1] for row in rows)), 4)
 
 

@@ -48,20 +48,26 @@ class Model:
         given = np.array(self.figures.split(), np.float64).reshape(len(INSIDE), -1)
         return np.hstack([np.ones((len(INSIDE), len(CASES) - given.shape[1])), given])
 
-    def measured(self, network: int, case: int, runs: int) -> float:
-        """One cell of the model's table."""
+    def measured(self, network: int, case: int, runs: int, draws: int = 2) -> float:
+        """One cell of the model's table.
+
+        The paper's Algorithm 4 draws (i, j) and (j, i) apart, which gives a pair two chances of a
+        tie. Its equation 7 can also be read as giving one.
+        """
         random = np.random.default_rng([self.blocks, len(self.sizes), network, case])
         truth = np.repeat(np.arange(len(self.sizes)), self.sizes)
         scores = []
         for seed in range(runs):
-            graph, attributes = self._graph(network, random), _attributes(truth, case, random)
+            graph = self._graph(network, draws, random)
+            attributes = _attributes(truth, case, random)
             scores.append(nmi(truth, sugeno_louvain(graph, attributes, OPTIONS, seed=seed).labels))
         return float(np.mean(scores))
 
-    def _graph(self, network: int, random: np.random.Generator) -> Graph:
+    def _graph(self, network: int, draws: int, random: np.random.Generator) -> Graph:
         u, v = np.triu_indices(NODES, 1)
         same = u * self.blocks // NODES == v * self.blocks // NODES
-        tied = random.random(len(u)) < np.where(same, INSIDE[network], OUTSIDE[network])
+        chance = np.where(same, INSIDE[network], OUTSIDE[network])
+        tied = (random.random((draws, len(u))) < chance).any(axis=0)
         return Graph.from_edges(NODES, u[tied], v[tied])
 
 

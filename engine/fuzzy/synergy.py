@@ -44,24 +44,18 @@ class Synergy:
     ) -> None:
         self.attribute = attribute
         self._share_of_smaller = _SHARE_OF_SMALLER[phi]
-        self._sides: list[Floats] = []
         if not attribute.category:
             values = attribute.ranks if ranks else attribute.values
-            self._sides.append(_roles(values, attribute.p))
-            if mirror:
-                mirrored = np.nanmax(values) - values + np.nanmin(values)
-                self._sides.append(_roles(mirrored, attribute.p))
+            sides = [values, np.nanmax(values) - values + np.nanmin(values)] if mirror else [values]
+            self._roles = _side_by_side([_roles(side, attribute.p) for side in sides])
 
     def between(self, first: Indices, second: Indices) -> Floats:
         """F for each pair of nodes (first[k], second[k])."""
         if self.attribute.category:
             distance = np.abs(self.attribute.values[first] - self.attribute.values[second])
             return 1 - (1 - ACROSS_CATEGORIES) * np.sign(distance)
-        synergies = np.zeros(len(first))
-        scale = 1 / len(self._sides)
-        weights = scale * self._share_of_smaller, scale * (1 - self._share_of_smaller)
-        for roles in self._sides:
-            _add_synergies(roles, first.view(np.uint32), second.view(np.uint32), weights, synergies)
+        synergies, ends = np.empty(len(first)), (first.view(np.uint32), second.view(np.uint32))
+        _fill_synergies(self._roles, *ends, self._share_of_smaller, synergies)
         return synergies
 
     @property
@@ -86,6 +80,14 @@ def _roles(values: Floats, p: float) -> Floats:
         held = _superadditive_roles(share, p)
     roles = np.full((len(values), *held.shape[1:]), np.nan)
     roles[known] = held
+    return roles
+
+
+def _side_by_side(sides: list[Floats]) -> Floats:
+    """All that a pair needs of a node in one place in memory: [node, side, role, column]."""
+    roles = np.zeros((len(sides[0]), len(sides), 2, max(side.shape[2] for side in sides)))
+    for number, side in enumerate(sides):
+        roles[:, number, :, : side.shape[2]] = side
     return roles
 
 
@@ -127,15 +129,21 @@ def _grid(share: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _add_synergies(
-    roles: Floats, first: Indices, second: Indices, weights: tuple[float, float], out: Floats
+def _fill_synergies(
+    roles: Floats, first: Indices, second: Indices, share_of_smaller: float, out: Floats
 ) -> None:
+    _, sides, _, rank = roles.shape
+    smaller, larger = share_of_smaller / sides, (1 - share_of_smaller) / sides
     for pair in range(len(out)):
         i, j = first[pair], second[pair]
-        prefetch(roles, second[min(pair + 16, len(out) - 1)] * 2 * roles.shape[2])
-        on_i = on_j = 0.0
-        for column in range(roles.shape[2]):
-            on_i += roles[i, _FEELS, column] * roles[j, _EXERTS, column]
-            on_j += roles[j, _FEELS, column] * roles[i, _EXERTS, column]
-        on_i, on_j = abs(on_i), abs(on_j)
-        out[pair] += weights[0] * min(on_i, on_j) + weights[1] * max(on_i, on_j)
+        prefetch(roles, second[min(pair + 24, len(out) - 1)] * sides * 2 * rank)
+        synergy = 0.0
+        for side in range(sides):
+            on_i = roles[i, side, _FEELS, 0] * roles[j, side, _EXERTS, 0]
+            on_j = roles[j, side, _FEELS, 0] * roles[i, side, _EXERTS, 0]
+            for column in range(1, rank):
+                on_i += roles[i, side, _FEELS, column] * roles[j, side, _EXERTS, column]
+                on_j += roles[j, side, _FEELS, column] * roles[i, side, _EXERTS, column]
+            on_i, on_j = abs(on_i), abs(on_j)
+            synergy += smaller * min(on_i, on_j) + larger * max(on_i, on_j)
+        out[pair] = synergy

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Bools, Floats, Ints
 from engine.communities.graph import Graph
-from engine.compiled import kernel, prefetch
+from engine.compiled import kernel, prefetch, step
 
 # Unsigned, because numba tests every signed index for being negative.
 Labels = NDArray[np.uint32]
@@ -169,18 +169,14 @@ def _fold_ties(
     for node in range(len(labels) - 1, -1, -1):
         ends[labels[node]] -= 1
         members[ends[labels[node]]] = node
-    place, stored, last = 0, 0, len(labels) - 1
+    place = stored = 0
     for group in range(len(ends)):
         first = stored
         links[group] = 1.0  # Looks as if already met, so the group gets no tie to itself.
         while place < len(labels) and labels[members[place]] == group:
             node = members[place]
             place += 1
-            ahead = level.indptr[members[min(place + 4, last)]]
-            prefetch(level.indptr, members[min(place + 12, last)])
-            prefetch(level.indices, ahead)
-            prefetch(level.weights, ahead)
-            prefetch(level.weights, ahead + np.uint64(8))
+            _fetch_ahead(level, members, place)
             for entry in range(level.indptr[node], level.indptr[node + 1]):
                 other = labels[level.indices[entry]]
                 coarse.indices[stored] = other
@@ -191,6 +187,18 @@ def _fold_ties(
             coarse.weights[slot] = links[coarse.indices[slot]]
             links[coarse.indices[slot]] = 0.0
         coarse.indptr[group + 1] = stored
+
+
+@step
+def _fetch_ahead(level: Level, members: Labels, place: int) -> None:
+    """A community's rows lie all over memory, so start loading those that come next."""
+    last = len(members) - 1
+    prefetch(level.indptr, members[min(place + 16, last)])
+    row = np.int64(level.indptr[members[min(place + 6, last)]]).item()
+    for offset in (0, 16):
+        prefetch(level.indices, row + offset)
+    for offset in (0, 8, 16):
+        prefetch(level.weights, row + offset)
 
 
 @kernel
