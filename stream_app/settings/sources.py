@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -78,16 +78,22 @@ def _assign(tree: dict[str, Any], key: str, text: str, known: Mapping[str, Field
         tree = tree.setdefault(section, {})
         if not isinstance(tree, dict):
             raise SettingsError(f"{key}: {section} is a value, not a group of settings")
-    container = get_origin(known[key].annotation) if key in known else dict
+    container = _container(known[key].annotation) if key in known else dict
     tree[name] = text
     # A password may look like a list, so only settings that hold several values are parsed.
-    if container in (tuple, list, dict) and text.lstrip().startswith(("[", "{")):
+    if container and text.lstrip().startswith(("[", "{")):
         try:
             tree[name] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError as error:
             raise SettingsError(f"{key}: not a TOML list or table: {error}") from None
     elif container in (tuple, list):
         tree[name] = [item.strip() for item in text.split(",")]
+
+
+def _container(annotation: Any) -> Any:
+    """``tuple``, ``list`` or ``dict`` for a setting that holds several values, optional or not."""
+    origins = map(get_origin, (annotation, *get_args(annotation)))
+    return next((origin for origin in origins if origin in (tuple, list, dict)), None)
 
 
 def _describe(problem: Mapping[str, Any], known: Mapping[str, FieldInfo]) -> str:

@@ -16,6 +16,7 @@ def test_lists_and_tables_can_be_set_without_a_file():
     belief = load_settings(None, [*assignments, "belief.gamma.x.bot=IC"], {}).belief
     assert (belief.frames.nodes, belief.frames.links) == (("human", "bot"), ("x",))
     assert belief.gamma == {"x": {"bot": "IC"}}
+    assert load_settings(None, [*assignments, "belief.gamma={}"], {}).belief.gamma == {}
 
 
 @pytest.mark.parametrize(
