@@ -3,8 +3,9 @@
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats
 from engine.compiled import kernel, prefetch
 from engine.fuzzy.attribute import Attribute
 from engine.fuzzy.measure import influences, shares
@@ -29,8 +30,7 @@ class Synergy:
     across. See Gutiérrez, Gómez, Castro and Espínola (2022), equation 4.
 
     >>> synergy = Synergy(Attribute("films", np.array([1.0, 3.0, 6.0])))
-    >>> first, second = np.array([0, 1], np.int32), np.array([1, 2], np.int32)
-    >>> synergy.between(first, second).round(4).tolist()  # 0.1·0.3/0.9 and 0.3·0.6/0.7
+    >>> synergy.between([0, 1], [1, 2]).round(4).tolist()  # 0.1·0.3/0.9 and 0.3·0.6/0.7
     [0.0333, 0.2571]
     """
 
@@ -49,13 +49,16 @@ class Synergy:
             sides = [values, np.nanmax(values) - values + np.nanmin(values)] if mirror else [values]
             self._roles = _side_by_side([_roles(side, attribute.p) for side in sides])
 
-    def between(self, first: Indices, second: Indices) -> Floats:
+    def between(self, first: ArrayLike, second: ArrayLike) -> Floats:
         """F for each pair of nodes (first[k], second[k])."""
+        i, j = (np.ascontiguousarray(ends, np.int32).view(np.uint32) for ends in (first, second))
+        if i.shape != j.shape or (len(i) and max(i.max(), j.max()) >= len(self.attribute.values)):
+            raise ValueError("first and second must be equally long lists of node numbers")
         if self.attribute.category:
-            distance = np.abs(self.attribute.values[first] - self.attribute.values[second])
+            distance = np.abs(self.attribute.values[i] - self.attribute.values[j])
             return 1 - (1 - ACROSS_CATEGORIES) * np.sign(distance)
-        synergies, ends = np.empty(len(first)), (first.view(np.uint32), second.view(np.uint32))
-        _fill_synergies(self._roles, *ends, self._share_of_smaller, synergies)
+        synergies = np.empty(len(i))
+        _fill_synergies(self._roles, i, j, self._share_of_smaller, synergies)
         return synergies
 
     @property
@@ -130,7 +133,11 @@ def _grid(share: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _fill_synergies(
-    roles: Floats, first: Indices, second: Indices, share_of_smaller: float, out: Floats
+    roles: Floats,
+    first: NDArray[np.uint32],
+    second: NDArray[np.uint32],
+    share_of_smaller: float,
+    out: Floats,
 ) -> None:
     _, sides, _, rank = roles.shape
     smaller, larger = share_of_smaller / sides, (1 - share_of_smaller) / sides

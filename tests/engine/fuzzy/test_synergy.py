@@ -74,3 +74,9 @@ def test_extreme_values_give_finite_synergies(values, p):
 def test_a_faulty_attribute_is_refused_by_name(fault):
     with pytest.raises(ValueError, match="attribute 'age'"):
         Attribute("age", **{"values": [1]} | fault)
+
+
+@pytest.mark.parametrize("second", [[2], [-1], [0, 1]])
+def test_pairs_must_be_of_nodes(second):
+    with pytest.raises(ValueError, match="node numbers"):
+        Synergy(Attribute("a", [1, 2])).between([0], second)
