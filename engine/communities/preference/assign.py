@@ -17,7 +17,8 @@ from engine.communities.preference.renewal import newborn
 from engine.communities.preference.ties import Ties
 
 MOST_MEMBERSHIPS = 32
-SECOND_LOOKS = 2
+MOST_LOOKS = 6
+"""How often a first result on a small graph is revised as if everything had changed."""
 LOYALTY = 1.25
 """Between snapshots, a node overrates its present communities by this factor, and the bar that a
 community must pass to last is lower by it."""
@@ -42,8 +43,8 @@ class Assign:
         if self.min_size < 2:
             raise ValueError("min_size must be at least 2")
 
-    @property
-    def rule(self) -> Rule:
+    def rule(self, census: Census) -> Rule:
+        """How nodes choose among the communities of a census."""
         return Rule(
             width=self.max_memberships,
             first=-2.0,  # δ is about overlap, and leaves a node's first community alone.
@@ -51,7 +52,8 @@ class Assign:
             least=1.001,  # One tie is no membership.
             share=math.sqrt(self.delta),
             stranger=3.0,
-            rarity=1 / 20,
+            rarity=1 / 100,
+            noise=max(1 - census.inside, 0.05),
         )
 
 
@@ -61,37 +63,45 @@ def assign(graph: Graph, options: Assign, seed: int) -> Cover:
     found, census = discover_best(ties, seed)
     found.dissolve(~real(census))
     table = Memberships(ties, found.cover(), options.max_memberships)
+    rule = options.rule(census)
+    table.active[:] = True
+    if is_plain(census):
+        table.sweep(rule, 1)
+        return _finished(table, options.min_size)
 
     # What is left unsettled now, or a split that is missed, would look like change next time.
-    for sweeps in (1,) if is_plain(census) else (3 * SWEEPS, SWEEPS):
-        table.active[:] = True
-        table.sweep(options.rule, sweeps)
+    table.sweep(rule, 3 * SWEEPS)
+    table.dissolve(~real(Census.of(ties, table.labels, table.count)))
+    table.active[:] = True
+    table.sweep(rule, SWEEPS)
     cover = _finished(table, options.min_size)
-    for look in range(SECOND_LOOKS if graph.tie_count <= SMALL else 0):
+    for look in range(min(2 * (SMALL // graph.tie_count), MOST_LOOKS)):
         cover = reassign(graph, options, cover, np.ones(cover.n, np.bool_), seed + look + 1)
     return cover
 
 
 def reassign(graph: Graph, options: Assign, start: Cover, changed: Bools, seed: int) -> Cover:
     """Follow a change in the graph, and leave alone the communities that it does not touch."""
-    ties, rule = Ties.of(graph), replace(options.rule, loyalty=LOYALTY)
+    ties = Ties.of(graph)
     table = Memberships(ties, start, options.max_memberships)
     count, sizes = table.count, table.sizes
-
-    # 1. The changed nodes choose again. So does one that was left without ties.
-    table.active[:] = changed | (ties.degrees == 0)
-    table.sweep(rule, SWEEPS)
-    touched = table.sizes != sizes
+    touched = np.zeros(count, np.bool_)
     touched[start.take(np.flatnonzero(changed)).communities] = True
 
-    # 2. Communities that have grown together merge.
+    # 1. Communities that have grown together merge.
     census = Census.of(ties, table.labels, count)
     near = touched[census.links.smaller] & touched[census.links.larger]
     table.rename(merged_names(census, alike(census, RELUCTANCE) & near))
-    census = census.revised(table.labels, count)
     if graph.tie_count <= LARGE:
-        table.rename(gathered_names(census, seed, touched, 1 / LOYALTY))
         census = census.revised(table.labels, count)
+        table.rename(gathered_names(census, seed, touched, 1 / LOYALTY))
+
+    # 2. The changed nodes choose again. So does one that was left without ties.
+    rule = replace(options.rule(census), loyalty=LOYALTY)
+    table.active |= changed | (ties.degrees == 0)
+    table.sweep(rule, SWEEPS)
+    touched |= table.sizes != sizes
+    census = census.revised(table.labels, count)
 
     # 3. Those that have fallen apart die.
     table.dissolve(touched & ~real(census, doubt=1 / LOYALTY))

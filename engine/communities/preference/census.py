@@ -125,6 +125,9 @@ def _link(
         prefetch(ties.indices, ties.indptr[members[min(place + 4, last)]])
         prefetch(ties.weights, ties.indptr[members[min(place + 4, last)]])
         own = labels[node]
+        soon = members[min(place + 2, last)]
+        for tie in range(ties.indptr[soon], ties.indptr[soon + 1]):
+            prefetch(labels, ties.indices[np.uint64(tie)])
         for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
             other = met[np.uint32(count)] = labels[np.uint32(ties.indices[tie])]
             count += weight_to[other] == 0

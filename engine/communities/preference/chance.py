@@ -12,8 +12,10 @@ from engine.arrays import Bools, Floats, Ints
 from engine.communities.preference.census import Census, Totals
 from engine.communities.preference.ties import Whole
 
-CHANCE = 0.65
-"""The standing of a typical find in a sparse random graph. The best reach about 0.9."""
+DEGREES, CHANCE = (6, 16), (0.65, 0.5)
+"""The standing of a typical find in random graphs of these mean degrees."""
+PROOF = 0.35
+"""A standing this far above that counts as proof."""
 HIGH_BAR, LOW_BAR = 1.2, 0.45
 """The standing needed when none of the graph is proven, and when all of it is."""
 TREE = 1.15
@@ -22,7 +24,7 @@ TREE_BAR = 0.7
 """The bar falls no lower for a tree of three or more. A pair may yet gain a shared neighbour."""
 LEAST_VARIANCE = 0.01
 """Weights that differ by less than a tenth say next to nothing."""
-CLIQUE_DENSITY, CLIQUE_COHESION = 0.8, 0.7
+CLIQUE_DENSITY, CLIQUE_COHESION = 0.8, 0.6
 CLIQUE_SHARE = 0.25
 """Near-cliques need no proof if they hold this share of the graph. A tiny graph could give none."""
 
@@ -40,7 +42,9 @@ def real(census: Census, *, doubt: float = 1.0, proven_elsewhere: float = 0.0) -
     cliques &= inner >= CLIQUE_COHESION * volume
     cliques &= volume[cliques].sum() / whole.volume + share >= CLIQUE_SHARE
     trees = (size >= 3) & (inner_ends < 2 * size)
-    return (_standing(census.totals, whole) > np.where(trees, max(bar, TREE_BAR), bar)) | cliques
+    return (
+        _standing(census.totals, whole) > np.where(trees, max(bar, min(doubt, 1) * TREE_BAR), bar)
+    ) | cliques
 
 
 def proven(census: Census) -> float:
@@ -48,7 +52,8 @@ def proven(census: Census) -> float:
     # A sparse random graph falls into trees, whose standing comes close to 1.
     knit = census.totals.inner_ends > 2 * TREE * census.totals.size
     totals, whole = Totals._make(column[knit] for column in census.totals), census.ties.whole
-    proof = np.interp(_standing(totals, whole), (CHANCE, 1), (0, 1))
+    chance = np.interp(whole.ends / whole.nodes, DEGREES, CHANCE)
+    proof = np.clip((_standing(totals, whole) - chance) / PROOF, 0, 1)
     return float(totals.volume @ proof / whole.volume)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.preference.ties import Ties
-from engine.compiled import kernel, step
+from engine.compiled import kernel, prefetch, step
 
 NONE = -1
 PATIENCE = 0.12
@@ -27,6 +27,7 @@ class Bars(NamedTuple):
     least: float
     share: float
     stranger: float
+    noise: float
     loyalty: float
 
 
@@ -139,8 +140,9 @@ def _choose(ties: Ties, table: Table, bars: Bars, node: int, room: Room) -> int:
 @step
 def _count_support(ties: Ties, table: Table, node: int, room: Room) -> tuple[int, int]:
     """Returns the numbers of candidates and of ties to neighbours with several communities."""
-    totals, found, shared = table.totals, 0, 0
+    totals, found, shared, last = table.totals, 0, 0, np.uint64(len(ties.indices) - 1)
     for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
+        prefetch(table.brief, ties.indices[min(tie + np.uint64(32), last)])
         brief = table.brief[np.uint32(ties.indices[tie])]
         if brief >= 0:
             community = room.candidates[np.uint32(found)] = np.uint32(brief)
@@ -167,7 +169,8 @@ def _shortlist(table: Table, bars: Bars, node: int, candidates: Indices, first: 
     for place in range(len(candidates)):
         community = candidates[place]
         s, size = table.totals[community, SUPPORT], table.totals[community, SIZE]
-        rated = s * _loyalty(table, bars, node, community)
+        # It is as hard to come as to leave, or memberships would pile up over the snapshots.
+        rated = s * _loyalty(table, bars, node, community) ** 2 / bars.loyalty
         candidates[place], candidates[kept] = candidates[kept], community
         kept += (s >= bars.least) & (rated >= bars.share * min(first, size))
     return kept
@@ -199,6 +202,7 @@ def _prefer(ties: Ties, table: Table, bars: Bars, node: int, candidates: Indices
     ones in a dense graph.
     """
     k, evidence = ties.strengths[node], bars.further if held else bars.first
+    noise = bars.noise if held else 1.0
     best, best_support, best_volume = NONE, 0.0, 0.0
     for community in candidates:
         s, volume = table.totals[community, SUPPORT], table.totals[community, VOLUME]
@@ -206,7 +210,7 @@ def _prefer(ties: Ties, table: Table, bars: Bars, node: int, candidates: Indices
         # Less support in a larger community cannot win, which spares most logarithms.
         if s * loyalty <= best_support and volume >= best_volume:
             continue
-        x, y = min((volume + k) / (ties.whole.volume + k), 1 - 1e-12), s / (k + 1)
+        x, y = min(noise * (volume + k) / (ties.whole.volume + k), 1 - 1e-12), s / (k + 1)
         ratio = s * math.log(y / x) + (k - s) * math.log((1 - y) / (1 - x))
         offer = loyalty * ratio if y > x else -abs(ratio)
         strange = table.brief[node] == NONE and 2 * s <= k and offer < bars.stranger

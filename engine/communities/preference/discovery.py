@@ -8,7 +8,7 @@ from engine.communities.louvain import local_moving
 from engine.communities.louvain.level import Level
 from engine.communities.louvain.search import maximise
 from engine.communities.preference.census import Census
-from engine.communities.preference.chance import proven
+from engine.communities.preference.chance import proven, real
 from engine.communities.preference.choosing import NONE
 from engine.communities.preference.memberships import Memberships, Rule
 from engine.communities.preference.merging import alike, gathered_names, merged_names
@@ -63,7 +63,8 @@ def discover_best(ties: Ties, seed: int) -> tuple[Memberships, Census]:
             cores = maximise(Level.of(ties.graph), resolution, np.random.default_rng(seed), 0)
             table, census = _start(ties, cores.view(np.int32))
             census = _rounds(table, census, DECIDING)
-            best = (table, census) if proven(census) > needed else best
+            if proven(census) > needed or not real(best[1]).any():
+                best = table, census
     return best
 
 

@@ -54,6 +54,8 @@ class _Community(NamedTuple):
     """Its members and neighbours."""
     preferred: Floats
     """For each of those, the fitness if it came or left, when that is preferred. Else −1."""
+    spare: Floats
+    """Room for choosing among them."""
     role: Indices
     link: Floats
     """Each node's ties to the members."""
@@ -66,7 +68,12 @@ def grow_all(graph: Graph, schedule: Schedule, starts: Starts) -> Members:
     n, unit = graph.node_count, graph.weights.mean()
     ties = _Ties(graph.indptr, graph.indices, graph.weights / unit, graph.strengths / unit)
     community = _Community(
-        np.empty(n, np.int32), np.empty(n), np.zeros(n, np.int32), np.zeros(n), ties.strengths == 0
+        np.empty(n, np.int32),
+        np.empty(n),
+        np.empty(n),
+        np.zeros(n, np.int32),
+        np.zeros(n),
+        ties.strengths == 0,
     )
     batches: list[Members] = []
     done, room = 0, _BATCH + n
@@ -133,7 +140,7 @@ def _grow(ties: _Ties, schedule: Schedule, start: Ints, community: _Community) -
         if not wanted:
             break
         if wanted > schedule.max_size - size:
-            _keep_best(community.preferred[:seen], schedule.max_size - size)
+            _keep_best(community.preferred[:seen], schedule.max_size - size, community.spare)
     return seen
 
 
@@ -183,17 +190,25 @@ def _fitness(inner: float, volume: float, exponent: float) -> float:
 
 
 @step
-def _keep_best(preferred: Floats, room: int) -> None:
-    """Unmark all but the `room` best moves. Bisection finds the fitness at which to cut."""
-    low, high = 0.0, 2.0
-    for _ in range(40):
-        middle, passing = (low + high) / 2, 0
-        for fitness in preferred:
-            passing += fitness >= middle
-        low, high = (middle, high) if passing >= room else (low, middle)
+def _keep_best(preferred: Floats, room: int, spare: Floats) -> None:
+    """Unmark all but the `room` best moves. Quickselect finds the fitness at which to cut."""
+    open_ = 0
     for fitness in preferred:
-        room -= fitness >= high
+        spare[open_] = fitness
+        open_ += fitness >= 0
+    while True:
+        cut, above, level = spare[open_ // 2], 0, 0
+        for fitness in spare[:open_]:
+            above += fitness > cut
+            level += fitness == cut
+        if above <= room <= above + level:
+            break
+        higher, kept = above > room, 0
+        for fitness in spare[:open_]:
+            spare[kept] = fitness
+            kept += fitness > cut if higher else fitness < cut
+        open_, room = kept, room if higher else room - above - level
+    room -= above
     for place, fitness in enumerate(preferred):
-        if fitness < high:
-            room -= fitness >= low
-            preferred[place] = fitness if fitness >= low and room >= 0 else -1.0
+        room -= fitness == cut
+        preferred[place] = fitness if fitness > cut or (fitness == cut and room >= 0) else -1.0

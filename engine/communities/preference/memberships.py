@@ -36,6 +36,8 @@ class Rule:
 
     It stops communities from creeping over a part of the graph that has none.
     """
+    noise: float = 1.0
+    """The share of ties that ignore communities. Only these lead to a further one by chance."""
     loyalty: float = 1.0
     """The factor by which a node overrates its present communities."""
 
@@ -44,7 +46,14 @@ class Rule:
         further = self.further - min(prior, math.log(self.rarity))
         least = self.least * max(unevenness, 1.0)
         return Bars(
-            self.width, self.first - prior, further, least, self.share, self.stranger, self.loyalty
+            self.width,
+            self.first - prior,
+            further,
+            least,
+            self.share,
+            self.stranger,
+            self.noise,
+            self.loyalty,
         )
 
 

@@ -76,8 +76,9 @@ def test_communities_far_from_a_change_stay_as_they_were():
     moved = np.c_[np.repeat(range(12), 10), random.integers(40, 80, 120)]
     after = graph_of(np.r_[pairs[(pairs.min(1) >= 12) | (pairs.max(1) >= 40)], moved], 800)
     cover = preference_communities(before)
-    changed = sets(follow(cover, before, after)) - sets(cover)
-    assert changed == {frozenset(range(12, 40)), frozenset([*range(12), *SECOND])}
+    followed = follow(cover, before, after)
+    assert {frozenset(range(12, 40)), frozenset([*range(12), *SECOND])} <= sets(followed)
+    assert all(followed.memberships(v) == cover.memberships(v) for v in range(80, 800))
 
 
 def test_new_nodes_join_and_a_node_without_ties_leaves():
