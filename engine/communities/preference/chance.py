@@ -42,9 +42,8 @@ def real(census: Census, *, doubt: float = 1.0, proven_elsewhere: float = 0.0) -
     cliques &= inner >= CLIQUE_COHESION * volume
     cliques &= volume[cliques].sum() / whole.volume + share >= CLIQUE_SHARE
     trees = (size >= 3) & (inner_ends < 2 * size)
-    return (
-        _standing(census.totals, whole) > np.where(trees, max(bar, min(doubt, 1) * TREE_BAR), bar)
-    ) | cliques
+    bars = np.where(trees, max(bar, min(doubt, 1) * TREE_BAR), bar)
+    return (_standing(census.totals, whole) > bars) | cliques
 
 
 def proven(census: Census) -> float:

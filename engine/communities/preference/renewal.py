@@ -54,9 +54,12 @@ def _pool(census: Census, changed: Bools, seed: int) -> Ints:
     moved = np.bincount(labels[nodes[placed]], minlength=census.count)
     shares = moved / np.maximum(census.totals.size, 1)
     # The lot depends on the change, so a slow division is met sooner or later under one seed.
-    lot = np.random.default_rng([seed, len(nodes), int(nodes.sum())]).random(len(shares))
-    order = np.argsort(-shares * lot, kind="stable")[: np.count_nonzero(shares)]
-    spent = np.cumsum(census.totals.volume[order]) - census.totals.volume[order]
+    random = np.random.default_rng([seed, len(nodes), int(nodes.sum())])
+    order = np.argsort(-shares * random.random(len(shares)), kind="stable")
+    order = order[: np.count_nonzero(shares)]
+    # One that is larger than what is left of the budget gets a chance in proportion.
+    volumes = census.totals.volume[order]
+    spent = np.cumsum(volumes) - volumes * random.random()
     searched = np.append(shares >= UPHEAVAL, False)
     searched[order[spent < max(SAMPLE_SHARE * ties.whole.volume, 2 * SAMPLE_TIES)]] = True
     whole = searched[labels]
