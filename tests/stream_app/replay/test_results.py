@@ -31,11 +31,11 @@ def test_the_papers_example_comes_out_of_standard_input(replay):
 
 
 def test_the_papers_example_comes_out_of_tables_in_any_order(replay, saved):
-    results = replay(
-        saved("m.csv", "id;from;to;date;mass.PC;mass.PNC\nm2;cy;bo;20240116;0,6;\nm1;ann;bo;20240115120000;;0,6"),
-        saved("links.tsv", "source\ttarget\tlabel\tconfidence\nbo\tann\tfriendly\t.75\ncy\tbo\tFriendly\t75%"),
-        saved("nodes.csv", 'id,mass\nann,"{""Person"": 0.75}"\ncy,"{""Person"": 0.75}"'),
-    )  # fmt: skip
+    messages = "id;from;to;date;mass.PC;mass.PNC\nm2;cy;bo;20240116;0,6;\n"
+    messages += "m1;ann;bo;20240115120000;;0,6"
+    links = "source\ttarget\tlabel\tconfidence\nbo\tann\tfriendly\t.75\ncy\tbo\tFriendly\t75%"
+    nodes = 'id,mass\nann,"{""Person"": 0.75}"\ncy,"{""Person"": 0.75}"'
+    results = replay(saved("m.csv", messages), saved("l.tsv", links), saved("n.csv", nodes))
     PAPER.check(results.decisions, results.dead_letters)
 
 
