@@ -4,13 +4,17 @@ Each must level off: its peak in the last third of the run is held against the m
 """
 
 import asyncio
+import sys
 from pathlib import Path
+
+from kafka.admin import ConfigResource
 
 from benchmarks import endless
 from benchmarks.local_kafka import LocalKafka
 from benchmarks.report import table
 from benchmarks.workers import Worker, settings_of
 from stream_app.broker.cluster import Bound, connect, places
+from stream_app.broker.connection import administration
 from stream_app.broker.send import Publisher
 from stream_app.broker.topics import INTERNAL, Role, Topics, ensure_topics
 from stream_app.settings import Settings
@@ -26,13 +30,15 @@ _PROMPT_DELETION = {
 
 
 def run(quick: bool) -> dict[str, object]:
-    messages, window = (1_800_000, 20) if quick else (20_000_000, 300)
+    messages, window = (1_800_000, 20) if quick else (20_000_000, 120)
     given = dict.fromkeys(("fusion.window", "fusion.lateness", "communities.window"), window)
-    given |= {"communities.interval": 1 if quick else 3}
+    given |= {"communities.interval": 1 if quick else 10}
     samples: list[dict[str, float]] = []
     with LocalKafka(full_speed=not quick, properties=_PROMPT_DELETION) as kafka:
         settings = settings_of(given | {"broker.address": kafka.address})
         topics = ensure_topics(settings)
+        if quick:
+            _shrink_segments(settings, topics)
         with (
             Worker(kafka.address, "classifier", given, kafka.folder / "classifier.log") as worker,
             Worker(kafka.address, "monitor", given, kafka.folder / "monitor.log") as monitor,
@@ -44,6 +50,7 @@ def run(quick: bool) -> dict[str, object]:
                 numbers = range(messages * part // SAMPLES, messages * (part + 1) // SAMPLES)
                 endless.send(publisher, worker, numbers)
                 monitor.until(lambda: not monitor.metric("monitor_lag_records"), "the monitor")
+                print(f"{numbers.stop:,} messages", file=sys.stderr)
                 samples.append(_sample(worker, monitor, topics, kafka.folder))
                 asyncio.run(_expire(settings, topics))
 
@@ -54,6 +61,15 @@ def run(quick: bool) -> dict[str, object]:
     columns = "", "first third", "middle third", "last third", "last / middle"
     table(f"Peaks over {messages:,} messages", columns, rows)
     return {"messages": messages, "growth": growth}
+
+
+def _shrink_segments(settings: Settings, topics: Topics) -> None:
+    """Disk is freed by whole segments, and a short run would not fill the usual ones."""
+    small = {"segment.bytes": str(2 << 20)}
+    with administration(settings.broker) as admin:
+        admin.alter_configs(
+            [ConfigResource("topic", topics[role].name, small) for role in INTERNAL]
+        )
 
 
 def _sample(worker: Worker, monitor: Worker, topics: Topics, folder: Path) -> dict[str, float]:

@@ -101,7 +101,10 @@ class ClassifierApp:
             raise self._repartitioned()
         keeper = 0 in numbers
         if self._follower is None or keeper != (0 in self._owners):
-            self._follower = self._app.spawn(self._follow(keeper, self._follower))
+            if self._follower:
+                self._follower.cancel()
+            following = partial(self._evidence.follow, self._evidence_agents, keeper)
+            self._follower = self._app.spawn(self._persist("the evidence", following))
         for number in self._owners.keys() - numbers:
             self._partitions.pop(number, None)
             self._owners.pop(number).cancel()
@@ -109,13 +112,6 @@ class ClassifierApp:
             owning = self._persist(f"partition {number}", partial(self._own, number))
             self._owners[number] = self._app.spawn(owning)
         log.info("the group gave this classifier %s", sorted(numbers) or "no partition")
-
-    async def _follow(self, keeper: bool, before: asyncio.Task[None] | None) -> None:
-        if before:
-            before.cancel()
-            await asyncio.wait([before])
-        following = partial(self._evidence.follow, self._evidence_agents, keeper)
-        await self._persist("the evidence", following)
 
     async def _persist(self, what: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         await journal.persist(what, work, self._app.confirm_assignment)

@@ -1,6 +1,7 @@
 """Requests to the brokers that need no consumer group: fetches, offsets and trimming."""
 
 import asyncio
+import logging
 import random
 import time
 from collections import defaultdict
@@ -22,6 +23,8 @@ from stream_app.broker.topics import Role, Topics
 from stream_app.broker.wire import Fetched, decode
 from stream_app.errors import ServiceError
 from stream_app.settings.broker import BrokerSettings
+
+log = logging.getLogger(__name__)
 
 REQUEST_TIMEOUT_MS = 15_000
 _PARTITION_BYTES = 1 << 20
@@ -104,11 +107,14 @@ class Cluster:
 
     async def read(self, place: Place, start: int, end: int) -> AsyncIterator[Fetched]:
         """One partition from ``start`` until ``end`` is passed. Many may read at once."""
+        moved = time.monotonic()
         while start < end:
+            if time.monotonic() - moved > _MISSING_SECONDS and self.in_touch:
+                log.warning("a transaction hangs at offset %d of %s-%d", start, *place)
             for broker in await self._leaders([place]):
                 for fetched in (await self._fetch(broker, {place: start}, _RETRY_SECONDS)).values():
                     yield fetched
-                    start = fetched.end
+                    start, moved = fetched.end, time.monotonic()
 
     async def offsets(self, wanted: Iterable[Place], bound: Bound) -> dict[Place, int]:
         moment, isolation = bound.value

@@ -63,6 +63,8 @@ class Evidence:
         self.network = BeliefNetwork(station.settings)
         self.loaded = asyncio.Event()
         self._ends_at_load: dict[Place, int] = {}
+        self._turn = asyncio.Lock()
+        """Held by the one call of ``follow`` that runs, until it has quite ended."""
         self._holding_up = False
         self._applied: dict[Place, int] = {}
         self._moved = asyncio.Event()
@@ -89,16 +91,12 @@ class Evidence:
 
     async def follow(self, agents: Agents, keeper: bool) -> None:
         """Load the network and keep it up to date, until cancelled or lost."""
-        try:
-            if not keeper:
-                await self._load(Bound.STABLE)
-                return await self._fetch(agents)
-            async with journal.claim(self._station.settings.broker, self._place) as self._journal:
-                await self._load(Bound.END)
-                await first_of(self._fetch(agents), self._commit(self._journal))
-        finally:
-            self._journal = None
-            self.loaded.clear()
+        async with self._turn:
+            try:
+                await (self._keep(agents) if keeper else self._read(agents))
+            finally:
+                self._journal = None
+                self.loaded.clear()
 
     async def catch_up(self) -> None:
         """Return once all the evidence that Kafka has acknowledged by now is in the network."""
@@ -139,6 +137,15 @@ class Evidence:
             self._counts.update({(kind, "applied"): len(events), (kind, "dead_letter"): len(dead)})
         self._applied[place] = fetched.end
         self._moved.set()
+
+    async def _read(self, agents: Agents) -> None:
+        await self._load(Bound.STABLE)
+        await self._fetch(agents)
+
+    async def _keep(self, agents: Agents) -> None:
+        async with journal.claim(self._station.settings.broker, self._place) as self._journal:
+            await self._load(Bound.END)
+            await first_of(self._fetch(agents), self._commit(self._journal))
 
     def _reached(self, ends: Mapping[Place, int]) -> bool:
         return self.loaded.is_set() and all(self._applied[at] >= end for at, end in ends.items())

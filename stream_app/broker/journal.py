@@ -34,6 +34,7 @@ _TRANSACTION_TIMEOUT_MS = 300_000
 _ROOM_BYTES = 8 << 20
 _LAST_SEQUENCE = 2**31 - 2**26
 """aiokafka wraps sequence numbers to negative ones, which Kafka rejects."""
+_CLAIM_SECONDS = 30
 _CLOSE_SECONDS = 1
 _SUPERSEDED = (
     errors.ProducerFenced,
@@ -41,6 +42,7 @@ _SUPERSEDED = (
     errors.InvalidTxnState,
     errors.OutOfOrderSequenceNumber,
     errors.UnknownProducerId,
+    errors.UnknownError,  # Also a broker's own failure, and every code newer than aiokafka.
 )
 
 Stored = TypeVar("Stored")
@@ -150,7 +152,7 @@ async def claim(broker: BrokerSettings, place: Place) -> AsyncIterator[Journal]:
         retry_backoff_ms=20,
     )
     try:
-        await producer.start()
+        await _start(producer)
         yield Journal(producer, place)
     except errors.KafkaError as error:
         # aiokafka wraps the errors that it did not expect.
@@ -159,9 +161,26 @@ async def claim(broker: BrokerSettings, place: Place) -> AsyncIterator[Journal]:
             raise LostError(type(cause).__name__) from error
         raise
     finally:
-        with suppress(TimeoutError, errors.KafkaError):
-            await asyncio.wait_for(producer.stop(), _CLOSE_SECONDS)
-        await producer.client.close()
+        # In a task of its own: aiokafka swallows a cancellation that comes while it closes.
+        await asyncio.wait([asyncio.create_task(_close(producer))], timeout=2 * _CLOSE_SECONDS)
+
+
+async def _start(producer: AIOKafkaProducer) -> None:
+    try:
+        async with asyncio.timeout(_CLAIM_SECONDS):
+            # A broker that is shutting down names no brokers, which aiokafka does not expect.
+            await producer.client.bootstrap()
+            if not producer.client.cluster.brokers():
+                raise LostError("no broker is available")
+            await producer.start()
+    except TimeoutError:
+        raise LostError("Kafka did not grant its claim in time") from None
+
+
+async def _close(producer: AIOKafkaProducer) -> None:
+    with suppress(TimeoutError, errors.KafkaError):
+        await asyncio.wait_for(producer.stop(), _CLOSE_SECONDS)
+    await producer.client.close()
 
 
 async def persist(

@@ -81,7 +81,8 @@ class MonitorApp:
             try:
                 await first_of(self._fetch(snapshots), self._publish_when_due(snapshots, writer))
             finally:
-                self._snapshots = None
+                if self._snapshots is snapshots:
+                    self._snapshots = None
 
     async def _fetch(self, snapshots: Snapshots) -> None:
         positions = dict(snapshots.positions)

@@ -136,8 +136,11 @@ class BatchApp(faust.App):
 
         def finished(task: asyncio.Task[Result]) -> None:
             self._work.discard(task)
-            if not task.cancelled() and (error := task.exception()):
-                self._fail(error)
+            if not task.cancelled():
+                if error := task.exception():
+                    self._fail(error)
+            elif not task.cancelling():  # Else the rest would wait for it, in silence.
+                self._fail(RuntimeError(f"{work.__qualname__} awaited something cancelled"))
 
         task = asyncio.create_task(work)
         task.add_done_callback(finished)

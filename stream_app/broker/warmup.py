@@ -13,20 +13,26 @@ from stream_app.settings import Settings
 from stream_app.settings.events import FieldSettings
 
 _NODE = b'{"node": "a", "mass": {"*": 1}}'
-_MESSAGE = b'{"id": "m", "time": 0, "sender": "a", "receiver": "b", "mass": {"*": 1}, "text": "a"}'
+_MESSAGE = b'{"id": %d, "time": %d, "sender": "a", "receiver": "b", "mass": {"*": 1}, "text": "a"}'
+_MESSAGES = 5000
+"""Enough for the window to be swept."""
 
 
 def warm_up(settings: Settings) -> None:
-    """Decide one made-up message, and throw the result away."""
+    """Decide, sweep and restore some made-up messages, and throw the results away."""
     settings = settings.model_copy(update={"fields": FieldSettings()})
     reader, network = EventReader(settings), BeliefNetwork(settings)
-    network.learn(reader.nodes(_alone(_NODE))[0])
-    messages, _ = reader.messages(_alone(_MESSAGE))
-    decisions = Classifier(settings, network).classify(messages).decisions
-    partitions_of(decisions.receiver, 2)
-    list(wire.encode_lines(DecisionWriter(settings).lines(decisions), decisions.receiver))
+    network.learn(reader.nodes(_records([_NODE]))[0])
+    classifier = Classifier(settings, network)
+    for first in (0, _MESSAGES):
+        sent = [_MESSAGE % (number, number) for number in range(first, first + _MESSAGES)]
+        outcome = classifier.classify(reader.messages(_records(sent))[0])
+    Classifier(settings, network).restore(outcome.held)
+    receivers = outcome.decisions.receiver
+    partitions_of(receivers, 2)
+    list(wire.encode_lines(DecisionWriter(settings).lines(outcome.decisions), receivers))
     wire.decode(b"", 0)
 
 
-def _alone(value: bytes) -> Records:
-    return Records([value], np.zeros(1, np.int64), lambda row: {"line": row})
+def _records(values: list[bytes]) -> Records:
+    return Records(values, np.zeros(len(values), np.int64), lambda row: {"line": row})
