@@ -3,11 +3,11 @@ import random
 import msgspec
 import numpy as np
 import pytest
-from tests.support.monitoring import Watch, clique, edge, groups_of, message, node, parsed, ties_of
 
 from stream_app.errors import ServiceError
 from stream_app.pipeline.monitor import Monitor
 from stream_app.pipeline.monitor.records import describe
+from tests.support.monitoring import Watch, clique, edge, groups_of, message, node, parsed, ties_of
 
 SETTINGS = "communities.window=3d", "attributes.c.category=true"
 

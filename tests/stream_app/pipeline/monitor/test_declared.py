@@ -7,6 +7,7 @@ from math import log
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from tests.support.monitoring import Watch, edge, message, node, ties_of
 
 

@@ -79,6 +79,14 @@ def test_the_papers_cycle_divides_by_its_linguistic_terms(config):
     assert partition(snapshot) == [[1, 2, 3, 4], [5, 6, 7, 8]]
 
 
+def test_replay_gives_the_papers_cycle_under_the_papers_settings(replay, saved):
+    terms = ("VL", "VL", "L", "VL", "H", "VH", "H", "VH")
+    events = [node(n, attributes={"law": term}) for n, term in enumerate(terms, 1)]
+    events += [edge(n, n % 8 + 1) for n in range(1, 9)]
+    members = replay(saved("cycle.jsonl", events), "--config", PAPER).members
+    assert [row["sugeno"] for row in members] == ["s1"] * 4 + ["s2"] * 4
+
+
 def test_a_change_of_attributes_alone_moves_the_communities():
     def views(low):
         return [node(n, attributes={"x": -9 if n in low else 9}) for n in range(1, 9)]
@@ -139,3 +147,8 @@ def test_what_comes_in_after_a_freeze_waits_for_the_next_snapshot():
     snapshot = watch.monitor.compute(frozen).snapshot
     assert snapshot.nodes == ["a", "b"] and snapshot.attributes_of(0) == {"x": 1}
     assert watch.monitor.changed and watch.snapshot().nodes == ["a", "c"]
+
+
+def test_the_commands_of_the_manual_run(manual):
+    [block] = manual.blocks("docs/communities.md")
+    assert '"event":"born"' in manual.run(block)

@@ -1,6 +1,7 @@
 """What a snapshot publishes."""
 
 import pytest
+
 from tests.support.monitoring import (
     DAY,
     START,
@@ -63,8 +64,8 @@ def test_a_community_record_has_its_quality_members_attributes_and_messages():
 
 
 def test_a_membership_record_names_both_kinds_of_community():
-    shared = [edge("m", name) for name in people("a", 4) + people("b", 4)]
-    update = Watch().update(*clique("a", 8), *clique("b", 7), *shared, until=START)
+    shared = [edge("m", name) for name in people("a", 7) + people("b", 7)]
+    update = Watch().update(*clique("a", 8), *clique("b", 7), *clique("c", 6), *shared, until=START)
     records = parsed(update.memberships)
     assert records["b6"] == {
         "node": "b6",

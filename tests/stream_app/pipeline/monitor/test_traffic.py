@@ -3,11 +3,11 @@
 from math import log
 
 import pytest
-from tests.support.monitoring import DAY, START, Watch, edge, message, node, ties_of
 
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor import Span
 from stream_app.settings import SettingsError, load_settings
+from tests.support.monitoring import DAY, START, Watch, edge, message, node, ties_of
 
 ONE = round(log(2), 4)
 
