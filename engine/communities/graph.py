@@ -110,9 +110,6 @@ class Graph:
         """The node at which each entry of ``indices`` is stored."""
         return np.repeat(np.arange(self.node_count, dtype=np.int32), self.degrees)
 
-    def neighbours(self, node: int) -> Indices:
-        return self.indices[self.indptr[node] : self.indptr[node + 1]]
-
     def edges(self) -> tuple[Indices, Indices, Floats]:
         """Each tie once: its smaller end, its larger end and its weight."""
         rows = self.rows
