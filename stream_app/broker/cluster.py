@@ -19,6 +19,7 @@ from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 
 from stream_app.broker.connection import client_options
+from stream_app.broker.setbacks import passing
 from stream_app.broker.topics import Role, Topics
 from stream_app.broker.wire import Fetched, decode
 from stream_app.errors import ServiceError
@@ -212,8 +213,8 @@ class Cluster:
         return bool(fresh) and place.partition >= self.partitions(place.topic)
 
     async def _outlast(self, error: errors.KafkaError) -> None:
-        if not error.retriable:
-            raise error
+        if not passing(error).retriable:
+            log.warning("a request failed, and is tried again: %s", error)
         await asyncio.sleep(_RETRY_SECONDS)
         await self._client.force_metadata_update()
 

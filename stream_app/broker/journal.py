@@ -19,6 +19,7 @@ from aiokafka import AIOKafkaProducer, errors
 
 from stream_app.broker.cluster import REQUEST_TIMEOUT_MS, Bound, Cluster, Place
 from stream_app.broker.connection import client_options
+from stream_app.broker.setbacks import passing
 from stream_app.broker.wire import Batch, encode
 from stream_app.errors import ServiceError
 from stream_app.events.columns import FormatError
@@ -36,14 +37,6 @@ _LAST_SEQUENCE = 2**31 - 2**26
 """aiokafka wraps sequence numbers to negative ones, which Kafka rejects."""
 _CLAIM_SECONDS = 30
 _CLOSE_SECONDS = 1
-_SUPERSEDED = (
-    errors.ProducerFenced,
-    errors.InvalidProducerIdMapping,
-    errors.InvalidTxnState,
-    errors.OutOfOrderSequenceNumber,
-    errors.UnknownProducerId,
-    errors.UnknownError,  # Also a broker's own failure, and every code newer than aiokafka.
-)
 
 Stored = TypeVar("Stored")
 
@@ -155,11 +148,8 @@ async def claim(broker: BrokerSettings, place: Place) -> AsyncIterator[Journal]:
         await _start(producer)
         yield Journal(producer, place)
     except errors.KafkaError as error:
-        # aiokafka wraps the errors that it did not expect.
-        cause = error.__cause__ or error
-        if isinstance(cause, _SUPERSEDED) or getattr(cause, "retriable", False):
-            raise LostError(type(cause).__name__) from error
-        raise
+        # Fenced, timed out or cut off: the journal tells what became of the transaction.
+        raise LostError(type(passing(error)).__name__) from error
     finally:
         # In a task of its own: aiokafka swallows a cancellation that comes while it closes.
         await asyncio.wait([asyncio.create_task(_close(producer))], timeout=2 * _CLOSE_SECONDS)

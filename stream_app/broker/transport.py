@@ -21,6 +21,7 @@ from faust.types import TP
 
 from stream_app.broker.cluster import REQUEST_TIMEOUT_MS, Cluster, Place
 from stream_app.broker.connection import client_options
+from stream_app.broker.setbacks import passing
 from stream_app.settings import Settings
 
 Item = TypeVar("Item")
@@ -192,9 +193,13 @@ class BatchApp(faust.App):
         """Commit offsets, each with a note, unless the group is changing or cannot be reached."""
         noted = {aiokafka.TopicPartition(*place): offset for place, offset in offsets.items()}
         if noted and self.settled.is_set():
-            with suppress(TimeoutError, errors.CommitFailedError, errors.IllegalStateError):
-                committing = self._membership.call(lambda client: client.commit(noted))
-                await asyncio.wait_for(committing, _LEAVE_SECONDS)
+            try:
+                async with asyncio.timeout(_LEAVE_SECONDS):
+                    await self._membership.call(lambda client: client.commit(noted))
+            except errors.KafkaError as error:
+                passing(error)
+            except TimeoutError:
+                pass
 
     async def crash(self, reason: BaseException) -> None:
         self._fail(reason)
@@ -210,7 +215,8 @@ class BatchApp(faust.App):
         # It returns no records. It raises the group's fatal errors, which Faust never asks for,
         # and it shows the group that this loop still turns.
         while True:
-            await self._membership.call(lambda client: client.getmany())
+            with suppress(errors.UnknownError):  # A broker's own failure. The client tries again.
+                await self._membership.call(lambda client: client.getmany())
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _beat(self) -> None:
