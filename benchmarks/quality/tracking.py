@@ -143,7 +143,7 @@ def after_many_snapshots(count: int) -> dict[str, object]:
     rows, ratios = [], []
     for mixing in (0.2, 0.5):
         network, monitor = PlantedNetwork(100, mixing), Monitor(Settings())
-        for number in range(count + 1):
+        for number in range(count):
             monitor.learn(network.events())
             snapshot, truth = monitor.snapshot().snapshot, network.group.copy()
             network.stir(0.01)

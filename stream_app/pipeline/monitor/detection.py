@@ -10,7 +10,7 @@ from engine.communities.cover import Cover
 from engine.communities.preference import Assign, Grow, preference_communities
 from engine.communities.sugeno import Partition, SugenoOptions, sugeno_louvain
 from engine.fuzzy.attribute import Attribute
-from stream_app.pipeline.monitor.snapshot import Fit
+from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
 from stream_app.pipeline.monitor.ties import Ties
 from stream_app.settings import Settings
 from stream_app.settings.communities import AttributeSettings
@@ -18,6 +18,13 @@ from stream_app.settings.communities import AttributeSettings
 # When more nodes than this have other attributes, as when a table of them is loaded after the
 # edges, the last partition answers another question and is no start.
 _MOST_ALTERED = 0.2
+# The method fits its resolution again when the graph's estimate strays from the one it is given.
+# The best resolution can also drift while the estimate stands, so now and then it is given one
+# that no graph has. It still keeps a resolution that is close to the new fit. On a small graph
+# the fit is too noisy for this.
+_REFIT_EVERY = 20
+_FEWEST_TIES_TO_REFIT = 5000
+_STRAY_ESTIMATE = 1e-9
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,23 +58,26 @@ class Detector:
         cover = preference_communities(ties.graph, self._preference, seed=self._seed)
         return _found(ties, partition, cover)
 
-    def revised(self, last: Found, ties: Ties, crisp: dict[str, Floats], altered: Bools) -> Found:
-        """``last`` is numbered as the graph before; ``altered`` nodes have other attributes."""
-        cover = last.preference.take(ties.former)
+    def revised(
+        self, last: Snapshot, ties: Ties, crisp: dict[str, Floats], altered: Bools
+    ) -> Found:
+        """The ``altered`` nodes have other attributes than in the last snapshot."""
+        cover = last.preference.cover.take(ties.former)
         if not (ties.active | altered).any():
-            return Found(last.sugeno.take(ties.former), cover, last.fit)
+            return Found(last.sugeno.cover.take(ties.former), cover, last.fit)
         graph, attributes = ties.graph, self._weighed(crisp)
         if np.mean(altered & (ties.former >= 0)) > _MOST_ALTERED:
             partition = sugeno_louvain(graph, attributes, self._sugeno, seed=self._seed)
         else:
+            due = last.number % _REFIT_EVERY == 0 and graph.tie_count >= _FEWEST_TIES_TO_REFIT
             partition = sugeno_louvain(
                 graph,
                 attributes,
                 self._sugeno,
-                start=np.append(last.sugeno.labels, np.int32(-1))[ties.former],
+                start=np.append(last.sugeno.cover.labels, np.int32(-1))[ties.former],
                 active=ties.active | altered,
                 resolution=last.fit.resolution,
-                estimate=last.fit.estimate,
+                estimate=_STRAY_ESTIMATE if due else last.fit.estimate,
                 seed=self._seed,
             )
         if ties.active.any():

@@ -13,7 +13,7 @@ from stream_app.events.batches import Decisions, Edges, Nodes
 from stream_app.pipeline.monitor import checkpoint
 from stream_app.pipeline.monitor.checkpoint import State
 from stream_app.pipeline.monitor.communities import Communities
-from stream_app.pipeline.monitor.detection import Detector, Found
+from stream_app.pipeline.monitor.detection import Detector
 from stream_app.pipeline.monitor.ledger import Frozen, Ledger
 from stream_app.pipeline.monitor.mail import Mail
 from stream_app.pipeline.monitor.profiles import profile
@@ -117,9 +117,8 @@ class Monitor:
         crisp = {name: values[ties.slots] for name, values in frozen.declarations.crisp.items()}
         altered = _altered(crisp, before, ties)
 
-        found = Found(before.sugeno.cover, before.preference.cover, before.fit)
         if last.method_settings == detector.settings:
-            found = detector.revised(found, ties, crisp, altered)
+            found = detector.revised(before, ties, crisp, altered)
         else:
             found = detector.fresh(ties, crisp)
         sugeno = track(found.sugeno, before.sugeno.lineage, ties.former)
