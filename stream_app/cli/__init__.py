@@ -33,7 +33,10 @@ class Commands(click.Group):
             raise  # Click ends quietly when the reader of a pipe has left.
         except (ServiceError, OSError) as error:
             failure = click.UsageError if isinstance(error, UsageError) else click.ClickException
-            raise failure(printable(str(error))) from None
+            cause = str(error)
+            if isinstance(error, OSError) and error.filename:
+                cause = f"{error.filename}: {error.strerror}"
+            raise failure(printable(cause)) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

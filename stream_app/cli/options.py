@@ -110,7 +110,13 @@ def with_file_options(command: Command) -> Command:
         type=click.Choice(["dmy", "mdy", "serial", "seconds"], case_sensitive=False),
         help="How to read 01/02/2024 (day or month first) or 45306 (spreadsheet days or seconds).",
     )
-    return kind(attributes(dates(with_table_options(command))))
+    split = click.option(
+        "--split",
+        metavar="CHARACTER",
+        callback=_delimiter,
+        help="What separates several receivers in one cell of a table.",
+    )
+    return kind(attributes(dates(split(with_table_options(command)))))
 
 
 def with_labels(command: Command) -> Command:

@@ -78,7 +78,8 @@ def replay(settings: "Settings", **asked: Any) -> None:
     if None not in (asked["since"], asked["until"]) and asked["since"] >= asked["until"]:
         raise click.UsageError("--since must be before --until")
     from stream_app.logs import configure_logging
-    from stream_app.replay.run import Request, run_replay
+    from stream_app.replay.request import Request
+    from stream_app.replay.run import run_replay
 
     configure_logging(settings, quiet=True)
     run_replay(Request(**asked), settings, click.echo)

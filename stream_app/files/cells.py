@@ -17,6 +17,7 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0"], True) | dict.fromk
     ["false", "no", "n", "f", "0", "0.0"], False
 )
 _DECIMAL = re.compile(r"\d([.,])(?:\d\d?|\d{4,})%?$|^0([.,])\d")
+_ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*([.,]\d+)?")
 
 
@@ -32,12 +33,23 @@ def flags(cells: Sequence[str]) -> list[Any]:
     return [cell and _FLAGS.get(cell.lower(), cell) for cell in words(cells)]
 
 
-def receivers(cells: Sequence[str]) -> list[Any]:
-    """An id, or a JSON list of them."""
-    ids = texts(cells)
-    if "[" not in "".join(cells):
+def receivers(cells: Sequence[str], separator: str | None = None) -> list[Any]:
+    """An id, or several: a JSON list, e-mail addresses, or ids with a separator between them.
+
+    >>> receivers(["Lee, Ann", "['bo', 7]", "bo@x.org; cy@x.org"])
+    ['Lee, Ann', ['bo', 7], ['bo@x.org', 'cy@x.org']]
+    """
+    ids, joined = texts(cells), "".join(cells)
+    if not separator and not any(mark in joined for mark in "[,;"):
         return ids
-    return [_parsed(id_) if id_ and id_[0] == "[" else id_ for id_ in ids]
+    return [id_ and _receivers(id_, separator) for id_ in ids]
+
+
+def _receivers(cell: str, separator: str | None) -> Any:
+    if cell[0] == "[" and isinstance(listed := _parsed(cell), list):
+        return listed
+    parts = [*filter(None, texts(cell.split(separator) if separator else re.split("[,;]", cell)))]
+    return parts if separator or (parts and all(map(_ADDRESS.fullmatch, parts))) else cell
 
 
 def objects(cells: Sequence[str]) -> list[Any]:
@@ -83,6 +95,8 @@ def _number(cell: str, mark: str | None) -> Any:
 
 def _parsed(cell: str | None) -> Any:
     if cell and cell[0] in "[{":
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(cell)
+        # pandas writes lists and objects in Python's quotation marks.
+        for spelling in (cell, cell.replace("'", '"')):
+            with suppress(orjson.JSONDecodeError):
+                return orjson.loads(spelling)
     return cell

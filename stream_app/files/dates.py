@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +20,10 @@ _CLOCK = re.compile(
 )
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.]\s*(\d{1,2})[-/.]\s*(\d{1,2})")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])\s*(\d{1,2})\2\s*(\d{4}|\d\d)(?![\d/.-])")
+_MAIL_DATE = re.compile(
+    r"(?:\w{3},? )?(?:\d\d? \w{3} \d{4}|\w{3} [ \d]?\d) \d\d:\d\d(?::\d\d)?"
+    r"(?P<zone> [A-Z]+| [-+]\d{4})?(?: \d{4})?"
+)
 _FEW = 10
 _SERIAL_OF_1970 = 25_569
 _SERIALS = 36_526, 54_789
@@ -32,24 +38,31 @@ class AmbiguousDateError(ValueError):
 class TimeColumn:
     """Reads one column the same way from its first row to its last."""
 
-    def __init__(self, order: str | None, every_cell: Callable[[], Iterable[tuple[int, str]]]):
-        self._order, self._every_cell = order, every_cell
-        self._compact: bool | None = None
+    def __init__(self, dates: str | None, every_cell: Callable[[], Iterable[tuple[int, str]]]):
+        self._order = dates if dates in ("dmy", "mdy") else None
+        self._unit = dates if dates in ("seconds", "serial") else None
+        self._every_cell = every_cell
+        self._compact: bool | None = False if self._unit else None
         self.spelling: str | None = None
         """A reading that the user may want to check."""
 
     def __call__(self, cells: Sequence[str]) -> list[Any]:
+        times = self._read(cells)
+        return [*map(_from_serial, times)] if self._unit == "serial" else times
+
+    def _read(self, cells: Sequence[str]) -> list[Any]:
         present = words(cells)
         if self._compact is None and (sample := [*filter(None, present)][:1000]):
             # Seconds from 0 pass through 20240115 too, but few of them look like a date.
             self._compact = 2 * sum(map(bool, map(_COMPACT.fullmatch, sample))) >= len(sample)
             self.spelling = "YYYYMMDD" if self._compact else None
-            if self._order is None and all(map(_may_be_serial, numbers(sample))):
-                _refuse_serials(self._every_cell())
-        if self._order in ("seconds", "serial"):
-            return (
-                [*map(_from_serial, numbers(cells))] if self._order == "serial" else numbers(cells)
-            )
+            if _doubtful_serial(enumerate(sample)) and (
+                doubtful := _doubtful_serial(self._every_cell())
+            ):
+                raise AmbiguousDateError(
+                    f"{doubtful} may be a spreadsheet's count of days, or seconds: "
+                    "say which with --dates serial or --dates seconds"
+                )
         if self._compact:
             return [cell and _spelled_out(cell) for cell in present]
         if uniform_times(present) is not None:
@@ -68,7 +81,9 @@ class TimeColumn:
             self._order = _find_order(self._every_cell())
             self.spelling = "day first" if self._order == "dmy" else "month first"
         iso_day = _iso_day(day, self._order)
-        return iso_day and f"{iso_day}T{_iso_clock(clock) if clock else '00:00:00'}"
+        if iso_day is None:
+            return _mail_date(cell)
+        return f"{iso_day}T{_iso_clock(clock) if clock else '00:00:00'}"
 
 
 def is_clock(cell: str) -> bool:
@@ -76,20 +91,33 @@ def is_clock(cell: str) -> bool:
     return _CLOCK.fullmatch(cell) is not None
 
 
-def _may_be_serial(value: object) -> bool:
-    return value is None or (isinstance(value, float) and _SERIALS[0] <= value < _SERIALS[1])
+def moment(microseconds: int) -> str:
+    """A time as a spreadsheet reads it, in UTC and to the second."""
+    earliest = timedelta(days=-719_162)  # The year 1, before which no date can be written.
+    elapsed = max(earliest, timedelta(microseconds=microseconds))
+    return (datetime(1970, 1, 1) + elapsed).isoformat(" ", "seconds")
 
 
-def _refuse_serials(cells: Iterable[tuple[int, str]]) -> None:
-    doubtful = None
+def _doubtful_serial(cells: Iterable[tuple[int, str]]) -> str | None:
+    """The first number that may count days, if most of the column's numbers may."""
+    first, lead = None, 0
     for line, cell in cells:
-        if not _may_be_serial(numbers([cell])[0]):
-            return
-        doubtful = doubtful or (cell and f"{cell} on line {line}")
-    raise AmbiguousDateError(
-        f"{doubtful} may be a spreadsheet's count of days, or seconds: "
-        "say which with --dates serial or --dates seconds"
-    )
+        if not isinstance(value := numbers([cell])[0], float):
+            continue
+        if _SERIALS[0] <= value < _SERIALS[1]:
+            first, lead = first or f"{cell} on line {line}", lead + 1
+        else:
+            lead -= 1
+    return first if lead > 0 else None
+
+
+def _mail_date(cell: str) -> str | None:
+    """As mail headers, Twitter and C's ctime write it. Another zone must not pass for UTC."""
+    if found := _MAIL_DATE.fullmatch(cell):
+        with suppress(ValueError, OverflowError):
+            read = parsedate_to_datetime(cell)
+            return read.isoformat() if read.tzinfo or not found["zone"] else None
+    return None
 
 
 def _from_serial(value: object) -> object:

@@ -19,6 +19,7 @@ _DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "sp
 """In the order in which they are believed: a comma or a space is often part of a cell."""
 _MOST_TITLE_LINES = 30
 _COMMENT = re.compile(r"[#%](\s|[#%]|$)")
+_COMMENT_OR_ROW = "the row starts as a comment does: if it is none, quote its first cell"
 
 csv.field_size_limit(MAX_RECORD_BYTES)
 
@@ -54,7 +55,7 @@ def delimited_grid(source: Source, delimiter: str | None, is_header: HeaderTest)
                 more = text.readlines(BLOCK_CHARACTERS)
                 lines = pending + more
                 block, used = splitter.split(lines, line, last=not more)
-                yield _without_asides(block, lines, line, header)
+                yield _without_asides(block, lines, line, header, delimiter)
                 pending, line = lines[used:], line + used
                 if not more:
                     return
@@ -137,7 +138,7 @@ def _find_dialect(head: list[str], delimiters: list[str], is_header: HeaderTest)
     named = []
     for delimiter in delimiters:
         block = _Splitter(delimiter, 0).split(head, 1)[0]
-        width, shares[delimiter] = _usual_width(_without_asides(block, head, 1, None).rows)
+        width, shares[delimiter] = _usual_width(_without_asides(block, head, 1).rows)
         for at, row in enumerate(block.rows[:_MOST_TITLE_LINES]):
             # "Messages from Ann to Bo" is a title, and a row among its likes is data.
             fits = delimiter != " " or len(row) == width
@@ -176,7 +177,9 @@ def _has_content(line: str, row: Cells) -> bool:
     return any(map(str.strip, row)) and not _COMMENT.match(line)
 
 
-def _without_asides(block: Block, lines: list[str], first: int, header: Cells | None) -> Block:
+def _without_asides(
+    block: Block, lines: list[str], first: int, header: Cells | None = None, delimiter: str = " "
+) -> Block:
     """Leaves out blank rows, comments, and the header where files were joined end to end."""
     # Blanks, "#" and "%" sort before "&", so one comparison clears nearly every row.
     asides = {
@@ -188,4 +191,10 @@ def _without_asides(block: Block, lines: list[str], first: int, header: Cells | 
     if not asides:
         return block
     kept = [at for at in range(len(block.rows)) if at not in asides]
-    return Block([block.lines[at] for at in kept], [block.rows[at] for at in kept], block.faults)
+    faults = [*block.faults]
+    # A comment with a cell for each column may as well be a row, which must not vanish.
+    for at in asides if header and delimiter != " " else ():
+        row, text = block.rows[at], lines[block.lines[at] - first].rstrip("\n")
+        if len(row) == len(header or ()) and _COMMENT.match(text) and row != header:
+            faults.append(Fault(block.lines[at], _COMMENT_OR_ROW, as_bytes(text)))
+    return Block([block.lines[at] for at in kept], [block.rows[at] for at in kept], faults)

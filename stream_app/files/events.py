@@ -6,7 +6,7 @@ from dataclasses import replace
 from stream_app.events.records import Kind
 from stream_app.files.dates import AmbiguousDateError
 from stream_app.files.grid import Cells, Grid, is_figure, plain_name
-from stream_app.files.headerless import infer_names, matrix_grids
+from stream_app.files.headerless import infer_names, matrix_grids, may_be_header
 from stream_app.files.json_events import JsonEvents
 from stream_app.files.json_values import json_values
 from stream_app.files.rows import Reading, Rows, listed
@@ -40,13 +40,18 @@ def _tables(
 
         return _graph(source, graph_grids(source, form), schema)
     options = schema.options
+    any_kind = Schema(schema.settings, replace(options, kind=None))
 
     def is_header(row: Cells) -> bool:
-        if options.columns and not any(map(is_figure, row)):
+        if schema.columns(row):
+            return True
+        if any(map(is_figure, row)):
+            return False
+        if options.columns:
             familiar = {*map(plain_name, options.columns), "from", "to", "recipient"} - {"_"}
-            if not familiar.isdisjoint(map(plain_name, row)):
-                return True
-        return bool(schema.columns(row))
+            return not familiar.isdisjoint(map(plain_name, row))
+        # Despite --kind, the header of another kind of table is not its first row.
+        return bool(any_kind.columns(row))
 
     grid = open_grid(source, options, is_header)
     reading.form = grid.description
@@ -71,6 +76,11 @@ def _tables(
         raise source.error(
             f"no header names its columns, and its first row is {listed(grid.sample[0], 8)}. Name "
             "them, as in --columns sender,receiver,time or --columns source,target,weight"
+        )
+    if not grid.header and len(grid.sample) > 1 and may_be_header(grid.sample):
+        reading.notes.append(
+            f"its first row ({listed(grid.sample[0], 8)}) was read as an event: "
+            "if it is a header, name the columns with --map"
         )
     return [_table(source, grid, names, schema)]
 

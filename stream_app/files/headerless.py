@@ -1,7 +1,7 @@
 """Tables that do not name their columns: edge lists, message logs and adjacency matrices."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from stream_app.events.records import Kind
 from stream_app.files.cells import numbers
@@ -20,20 +20,26 @@ def infer_names(grid: Grid, kind: Kind | None) -> tuple[str, ...] | None:
     ]
     if kind and grid.width == len(ENDS[kind]):
         return ENDS[kind]
-    if kind is Kind.EDGES and grid.width == 3:
-        return ("source", "target", "weight")
     if kind is Kind.ATTRIBUTES or len(columns) not in (2, 3):
         return None
     if len(columns) == 2:
         return ENDS[Kind.EDGES] if _are_ends(*columns) else None
-    last = _are_ends(*columns[:2]) and _is_time(columns[2])
-    first = _are_ends(*columns[1:]) and _is_time(columns[0])
-    if first and last:
-        last = _shared(*columns[:2]) > _shared(*columns[1:]) + _LEAST_SHARED
-        first = _shared(*columns[1:]) > _shared(*columns[:2]) + _LEAST_SHARED
+    ends = ENDS[kind or Kind.MESSAGES]
+    first = _is_time(columns[0], columns[1:])
+    last = _is_time(columns[2], columns[:2], may_rise=kind is not Kind.EDGES)
+    if first and columns[0][0].isdigit() and (last or kind is not Kind.MESSAGES):
+        # In a sorted list, the first ids may rise like seconds and be nobody's target.
+        first = _shared(*columns[1:]) > _LEAST_SHARED
     if first:
-        return ("time", "sender", "receiver")
-    return ("sender", "receiver", "time") if last or kind else None
+        return ("time", *ends)
+    if last or kind is Kind.MESSAGES:
+        return (*ends, "time")
+    return (*ends, "weight") if kind else None
+
+
+def may_be_header(rows: Sequence[Cells]) -> bool:
+    """Whether the first row is all words that never come again."""
+    return not any(map(is_figure, rows[0])) and {*rows[0]}.isdisjoint(chain(*rows[1:]))
 
 
 def matrix_grids(grid: Grid) -> tuple[Grid, Grid] | None:
@@ -85,24 +91,27 @@ def matrix_grids(grid: Grid) -> tuple[Grid, Grid] | None:
     )
 
 
-def _are_ends(left: Sequence[str], right: Sequence[str]) -> bool:
+def _are_ends(left: Cells, right: Cells) -> bool:
     """Whether two columns hold ids of one sort: some the same, or all whole numbers."""
     if all(cell.isdigit() for cell in (*left, *right)):
         return True
-    # Words on top that never come again are more likely a header than an edge.
-    return not {left[0], right[0]}.isdisjoint((*left[1:], *right[1:])) and _shared(left, right) > 0
+    return not may_be_header([*zip(left, right, strict=True)]) and _shared(left, right) > 0
 
 
-def _shared(left: Sequence[str], right: Sequence[str]) -> float:
-    return len({*left} & {*right}) / min(len({*left}), len({*right}))
+def _shared(left: Cells, right: Cells) -> float:
+    return len({*left} & {*right}) / max(len({*left}), len({*right}))
 
 
-def _is_time(column: Sequence[str]) -> bool:
-    """Dates, Unix times, or seconds that rise far beyond any usual weight."""
+def _is_time(column: Cells, ends: Sequence[Cells], may_rise: bool = True) -> bool:
+    """Dates, Unix times, or seconds that rise far beyond any usual weight, beside two ends."""
+    # Sorted or long ids look like times too, but they come again in another column.
+    repeats = max(_shared(column, end) for end in ends)
+    if not _are_ends(*ends) or repeats > max(_shared(*ends) - _LEAST_SHARED, _LEAST_SHARED):
+        return False
     values = [value for value in numbers(column) if value is not None]
     figures = [value for value in values if isinstance(value, float)]
     if 2 * len(figures) <= len(values):
         return 2 * sum(is_figure(cell) and len(cell) >= 6 for cell in column) > len(column)
     rises = sum(earlier <= later for earlier, later in pairwise(figures))
     rising = rises >= 0.95 * (len(figures) - 1) and max(figures) >= _LEAST_SECONDS
-    return rising or sorted(figures)[len(figures) // 2] >= _LEAST_UNIX_TIME
+    return (may_rise and rising) or sorted(figures)[len(figures) // 2] >= _LEAST_UNIX_TIME

@@ -61,7 +61,7 @@ class JsonEvents:
     ) -> Iterator[Rows]:
         reasons: dict[int, str] = {}
         # A row with only one of its ends is still passed on: the reader will name the other.
-        for needed in (all, any):
+        for needed in (_has_all_keys, _has_an_end):
             for kind in kinds:
                 layout = self._layouts[kind]
                 decoded, problems = layout.decode(values)
@@ -70,8 +70,7 @@ class JsonEvents:
                 if self._schema.options.kind or all(map(all, ends)):
                     yield Rows.of(kind, lines, values, times)
                     return
-                given = ([end is not UNSET and end is not None for end in side] for side in ends)
-                found = [*map(needed, zip(*given, strict=True))]
+                found = [*map(needed, zip(*ends, strict=True))]
                 yield Rows.of(
                     kind,
                     [*compress(lines, found)],
@@ -116,6 +115,15 @@ class JsonEvents:
 
 
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def _has_an_end(ends: Sequence[object]) -> bool:
+    return any(end is not UNSET and end is not None for end in ends)
+
+
+def _has_all_keys(ends: Sequence[object]) -> bool:
+    """A message whose receiver is null is a message, whatever else it carries."""
+    return UNSET not in ends and ends.count(None) < len(ends)
 
 
 class _Move(msgspec.Struct):

@@ -16,6 +16,8 @@ class FileOptions:
     """For a field, the column or dotted path that holds it."""
     attributes: tuple[str, ...] = ()
     """Columns that are attributes, beside those that the settings declare."""
+    split: str | None = None
+    """What separates several receivers in one cell."""
     delimiter: str | None = None
     encoding: str = "utf-8-sig"
     dates: Literal["dmy", "mdy", "serial", "seconds"] | None = None

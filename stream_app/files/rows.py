@@ -12,6 +12,7 @@ from engine.arrays import Bytes, Ints
 from stream_app.events.columns import Columns
 from stream_app.events.records import Kind
 from stream_app.events.times import microseconds, uniform_times, unix_time
+from stream_app.files.dates import moment
 from stream_app.files.grid import Fault
 from stream_app.terminal import printable
 
@@ -69,6 +70,14 @@ class Reading:
     """For each field, the column that held it."""
     unused: dict[str, None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    span: tuple[int, ...] = ()
+    """The first and the last time, which show a time column that was misread."""
+
+    def add(self, rows: Rows) -> None:
+        self.counts += Counter(dict(enumerate(np.bincount(rows.kind).tolist())))
+        if len(times := rows.time[rows.time != UNTIMED]):
+            known = (*self.span, int(times.min()), int(times.max()))
+            self.span = min(known), max(known)
 
     def __str__(self) -> str:
         counts = [counted(self.counts[kind], _NOUNS[kind]) for kind in sorted(self.counts)]
@@ -78,6 +87,7 @@ class Reading:
             f"{self.name}: {', '.join(counts) or 'no rows'} ({self.form})",
             *([f"  read: {listed(taken)}"] if taken else []),
             *([f"  not used: {listed(unused)}"] if unused else []),
+            *([f"  times: {' to '.join(map(moment, self.span))} UTC"] if self.span else []),
             *(f"  {note}" for note in self.notes),
         ]
         return "\n".join(map(printable, lines))

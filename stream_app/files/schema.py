@@ -1,6 +1,7 @@
 """The names that files may give to the fields of events, and where each field goes in a record."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from stream_app.errors import UsageError
@@ -79,9 +80,11 @@ class Schema:
         for name in names:
             wishes += [(field, name) for field in _parts_named(name, paths)]
         found: dict[str, int] = {}
-        for field, name in wishes:
+        # At last, an end may share its column with the subject or an attribute.
+        for may_share, (field, name) in product((False, True), wishes):
             at = plain.index(plain_name(name)) if plain_name(name) in plain else None
-            free = at not in found.values() or field in ENDS[kind] == ("node",)
+            rivals = ENDS[kind] if may_share and field in ENDS[kind] else found
+            free = all(found.get(rival) != at for rival in rivals)
             if at is not None and free and field not in found and self.path(kind, field):
                 found[field] = at
         return dict(sorted(found.items(), key=lambda pair: pair[1]))

@@ -18,7 +18,6 @@ from stream_app.files.sources import as_bytes
 Converter = Callable[[Cells], list[Any]]
 
 _CONVERTERS: dict[str, Converter] = {
-    "receiver": cells.receivers,
     "label": cells.words,
     "mass": cells.objects,
     "attributes": cells.objects,
@@ -70,11 +69,11 @@ class TableEvents:
             yield kinds[0], block
             return
 
-        def share_of_ends(row: Cells, kind: Kind) -> float:
-            filled = [bool(row[self._columns[kind][end]].strip()) for end in ENDS[kind]]
-            return sum(filled) / len(filled)
+        # One end of two beats a node, so that a message without its receiver is a dead letter.
+        def filled_ends(row: Cells, kind: Kind) -> int:
+            return sum(bool(row[self._columns[kind][end]].strip()) for end in ENDS[kind])
 
-        chosen = [max(kinds, key=partial(share_of_ends, row)) for row in block.rows]
+        chosen = [max(kinds, key=partial(filled_ends, row)) for row in block.rows]
         for kind in kinds:
             wanted = [choice is kind for choice in chosen]
             yield kind, Block([*compress(block.lines, wanted)], [*compress(block.rows, wanted)])
@@ -117,6 +116,8 @@ class TableEvents:
         declared = self._schema.settings.attributes.get(field.removeprefix("attributes."))
         if field == "time":
             return self._times
+        if field == "receiver":
+            return partial(cells.receivers, separator=self._schema.options.split)
         if field.startswith("attributes.") and declared and declared.category:
             return cells.texts
         if field.startswith(_NUMBERS):
@@ -163,11 +164,23 @@ class TableEvents:
     def _account(self, reading: Reading) -> None:
         header = [*(self._grid.header or ()), *[""] * self._width]
         titles = [header[at] or f"column {at + 1}" for at in range(self._width)]
+        for at, name in enumerate(self._names):
+            if at not in self._used and name not in ("", "_", header[at]):
+                titles[at] += f" ({name})"
         for found in self._columns.values():
             reading.used |= {field: titles[at] for field, at in found.items()}
         reading.unused |= {title: None for at, title in enumerate(titles) if at not in self._used}
         if self._times.spelling:
             reading.notes.append(f"dates read as {self._times.spelling}")
+        if several := self._unsplit_receiver():
+            reading.notes.append(f"{several[:60]!r} is one receiver: if it is several, use --split")
+
+    def _unsplit_receiver(self) -> str | None:
+        at = self._columns.get(Kind.MESSAGES, {}).get("receiver")
+        if at is None or self._schema.options.split:
+            return None
+        ids = cells.receivers([row[at] for row in self._grid.sample if len(row) > at])
+        return next((id_ for id_ in ids if type(id_) is str and {*id_} & {*",;|"}), None)
 
 
 def _branches(tree: dict[str, Any]) -> list[list[Any]]:

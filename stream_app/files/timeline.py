@@ -1,6 +1,5 @@
 """All the rows of some files, in time order."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -98,7 +97,7 @@ class Timeline:
         """The times at which something happens: those of messages, and of dated evidence."""
         times: Ints = self._index.time[self._kept & self._dated]
         if not len(times):
-            times = self._index.time[self._index.kind == MESSAGE]
+            times = self._index.time[self._kept & (self._index.kind == MESSAGE)]
         return times if since is None else times[times >= since]
 
     @property
@@ -128,7 +127,7 @@ class Timeline:
                 self.readings.append(reading := Reading(source.name))
                 for rows in read_events(source, self._schema, reading, len(self._paths) == 1):
                     parts.append(self._spooled(rows))
-                    reading.counts += Counter(dict(enumerate(np.bincount(rows.kind).tolist())))
+                    reading.add(rows)
                     self._report(f"Reading {source.name}", reading.counts.total())
             counts.append(reading.counts.total())
         self._check_names_were_found()

@@ -4,7 +4,6 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from datetime import datetime, timedelta
 from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Self
@@ -14,8 +13,10 @@ import numpy as np
 from stream_app.events.batches import Decisions
 from stream_app.events.records import DeadLetter
 from stream_app.events.writer import DecisionWriter
+from stream_app.files.dates import moment
 from stream_app.pipeline.monitor import Snapshot, Update
 from stream_app.pipeline.monitor.communities import Communities
+from stream_app.replay.graph_file import GRAPH_FILE
 from stream_app.settings import Settings
 
 FILES = (
@@ -40,6 +41,8 @@ class Results:
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
+        # It is written last, and an earlier run's must not be scored with these results.
+        (self.folder / GRAPH_FILE).unlink(missing_ok=True)
         *records, members = (self.folder / name for name in FILES)
         with ExitStack() as files:
             self._decisions, self._communities, self._memberships, self._dead_letters = (
@@ -78,13 +81,6 @@ def membership_cells(found: Communities) -> tuple[list[str], list[str]]:
     degrees = [*map("{:g}".format, cover.degrees[order].round(6).tolist())]
     spans = [*pairwise(cover.offsets.tolist())]
     return [" ".join(ids[a:b]) for a, b in spans], [" ".join(degrees[a:b]) for a, b in spans]
-
-
-def moment(microseconds: int) -> str:
-    """A time as a spreadsheet reads it, in UTC and to the second."""
-    earliest = timedelta(days=-719_162)  # The year 1, before which no date can be written.
-    elapsed = max(earliest, timedelta(microseconds=microseconds))
-    return (datetime(1970, 1, 1) + elapsed).isoformat(" ", "seconds")
 
 
 def _members(snapshot: Snapshot) -> Iterable[tuple[object, ...]]:

@@ -3,34 +3,18 @@
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from pathlib import Path
 
 from stream_app.errors import ServiceError, UsageError
-from stream_app.files.options import FileOptions
 from stream_app.files.timeline import Timeline
 from stream_app.pipeline.monitor import Snapshot
 from stream_app.replay.graph_file import save_graph
 from stream_app.replay.periods import Periods, Schedule
 from stream_app.replay.pipeline import Pipeline
+from stream_app.replay.request import Request
 from stream_app.replay.results import FILES, Results
 from stream_app.replay.summary import summary
 from stream_app.settings import Settings
 from stream_app.terminal import Report, progress
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """Times are in microseconds."""
-
-    files: tuple[Path, ...]
-    options: FileOptions
-    out: Path
-    every: int | None = None
-    since: int | None = None
-    until: int | None = None
-    export: Path | None = None
-    serve: bool = False
 
 
 def run_replay(request: Request, settings: Settings, say: Callable[[str], None]) -> None:
@@ -62,7 +46,7 @@ def run_replay(request: Request, settings: Settings, say: Callable[[str], None])
                 report("Snapshot", update.snapshot.number, len(periods.ends))
             if last := pipeline.monitor.latest:
                 _keep_graph(last, request, report)
-        say(summary(timeline, pipeline, results, settings))
+        say(summary(request, timeline, pipeline, results, settings))
         if not pipeline.tally.usable:
             raise ServiceError("no usable event in the input")
         if server:

@@ -3,21 +3,33 @@
 from collections.abc import Iterator
 
 from engine.belief import Frame
+from stream_app.events.batches import SECOND
+from stream_app.files.dates import moment
 from stream_app.files.rows import counted
 from stream_app.files.timeline import Timeline
 from stream_app.pipeline.monitor import Snapshot
 from stream_app.replay.pipeline import Pipeline
-from stream_app.replay.results import Results, moment
+from stream_app.replay.request import Request
+from stream_app.replay.results import Results
 from stream_app.settings import Settings
 from stream_app.terminal import printable
 
 
-def summary(timeline: Timeline, pipeline: Pipeline, results: Results, settings: Settings) -> str:
+def summary(
+    request: Request, timeline: Timeline, pipeline: Pipeline, results: Results, settings: Settings
+) -> str:
     lines = [*_events(pipeline, results, Frame(settings.belief.frames.messages))]
-    if timeline.left_out:
-        lines.append(f"{counted(timeline.left_out, 'row')} left out by --since and --until")
+    cuts = (("--since", request.since), ("--until", request.until))
+    # The times are said back, since a year such as 2024 is read as seconds.
+    if said := " and ".join(f"{name} {moment(time)}" for name, time in cuts if time is not None):
+        lines.append(f"{counted(timeline.left_out, 'row')} left out by {said}")
     if snapshot := pipeline.monitor.latest:
         lines += _communities(snapshot)
+    if pipeline.tally.decisions and (request.every or 0) > settings.communities.window * SECOND:
+        lines.append(
+            "--every is longer than communities.window, so the messages early in each period "
+            "are in no snapshot: raise communities.window"
+        )
     lines += _limits(pipeline)
     lines.append(f"Results are in {results.folder}")
     return "\n".join([*map(str, timeline.readings), "", *map(printable, lines)])

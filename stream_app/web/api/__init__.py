@@ -54,7 +54,8 @@ def _handler(view: LiveView, endpoint: Endpoint) -> Handler:
             # On a thread, since this loop may also be the one that keeps the monitor in its group.
             body = await asyncio.to_thread(answer, query)
         except ValidationError as error:
-            return refusal(400, "; ".join(f"{p['loc'][0]}: {p['msg']}" for p in error.errors()))
+            problems = (f"{p['loc'][0]}: {p['msg']}" for p in error.errors())
+            return refusal(400, "; ".join(problems).replace("Value error, ", ""))
         except QueryError as error:
             return refusal(error.status, str(error))
         return web.Response(body=body, content_type="application/json")

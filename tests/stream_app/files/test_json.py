@@ -54,6 +54,14 @@ def test_a_record_of_no_kind_says_what_it_needs(read, saved):
     assert letter.reason == "the record needs sender and receiver, source and target, or node"
 
 
+def test_a_message_without_its_receiver_is_not_taken_for_a_node(replay, saved):
+    lost = {"sender": "a", "receiver": None, "node": "host-1"}
+    table = saved("m.csv", "sender,receiver,node\na,,host-1\n,,b\n")
+    results = replay(saved("m.jsonl", [lost, lost | {"sender": None, "node": "c"}]), table)
+    assert [letter["reason"] for letter in results.dead_letters] == ["receiver is missing"] * 2
+    assert [row["node"] for row in results.members] == ["b", "c"]
+
+
 def test_other_names_for_ends_and_time_are_understood(read, saved):
     path = saved("m.jsonl", [{"from": 10**25, "to": "b", "timestamp": 5, "colour": "red"}])
     found = read(path)

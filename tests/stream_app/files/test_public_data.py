@@ -12,6 +12,7 @@ from stream_app.settings import Settings
     ("name", "said"),
     [
         ("collegemsg/messages.txt.gz", ["59,835 messages", "time = column 3"]),
+        ("email-eu/messages.txt.gz", ["332,334 messages", "time = column 3"]),
         ("workplace/contacts.txt.gz", ["78,249 messages", "time = column 1"]),
         ("enron/messages.csv.gz", ["125,409 messages", "not used: reciptype, topic, ldc_topic"]),
         ("classics/karate.gml", ["34 nodes, 78 edges"]),

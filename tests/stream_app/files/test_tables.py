@@ -81,6 +81,8 @@ def test_bytes_that_are_not_text_cost_only_their_row(read, saved):
         ("from,to,time\na,b,01/02/2024\n", "01/02/2024 on line 2.*--dates dmy"),
         ("from,to,time\na,b,13/02/2024\na,b,02/13/2024\n", "line 2 has the day.*line 3 the month"),
         ("from,to,time\na,b,45306.5\n", "45306.5 on line 2.*--dates serial"),
+        ("from,to,time\na,b,0\na,b,45306\na,b,45307\n", "45306 on line 3.*--dates serial"),
+        ("from,to,time\na,b,15/01/2024\na,b,45306\n", "45306 on line 3.*--dates serial"),
     ],
     ids=lambda value: ascii(value[:24]),
 )
@@ -133,6 +135,9 @@ def test_bad_rows_have_their_true_lines_and_cost_no_other_row(read, saved, monke
         ("15-Jan-24", (2024, 1, 15)),
         ("January 15, 2024", (2024, 1, 15)),
         ("Mon, 15 Jan 2024 06:30:00 -0800 (PST)", (2024, 1, 15, 14, 30)),
+        ("Mon, 15 Jan 2024 09:30:00 EST", (2024, 1, 15, 14, 30)),
+        ("Mon Jan 15 15:30:00 +0100 2024", (2024, 1, 15, 14, 30)),
+        ("Fri Jan  5 14:30:00 2024", (2024, 1, 5, 14, 30)),
         ("1705329000", (2024, 1, 15, 14, 30)),
         ("1705329000000", (2024, 1, 15, 14, 30)),
         ("1705329000,5", (2024, 1, 15, 14, 30, 0, 500_000)),
@@ -141,6 +146,17 @@ def test_bad_rows_have_their_true_lines_and_cost_no_other_row(read, saved, monke
 def test_times_are_read_in_their_usual_spellings(read, saved, spelled, moment):
     path = saved("m.csv", f"from;to;timestamp\na;b;{spelled}\n")
     assert read(path).times == [microseconds(*moment)]
+
+
+def test_an_unknown_zone_does_not_pass_for_utc(replay, saved):
+    results = replay(saved("m.csv", "from,to,time\na,b,Mon Jan 15 15:30:00 CET 2024\na,b,5\n"))
+    assert [letter["origin"]["line"] for letter in results.dead_letters] == [2]
+
+
+def test_a_spreadsheets_days_may_stand_among_dates_that_it_left_as_text(read, saved):
+    found = read(saved("m.csv", "from,to,time\na,b,45306\na,b,16/01/2024\n"), dates="serial")
+    assert found.times == [microseconds(2024, 1, 15), microseconds(2024, 1, 16)]
+    assert "times: 2024-01-15 00:00:00 to 2024-01-16 00:00:00 UTC" in found.account
 
 
 def test_seconds_from_zero_stay_seconds_where_they_look_like_a_date(read, saved):

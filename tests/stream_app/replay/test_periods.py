@@ -67,6 +67,17 @@ def test_a_cut_that_leaves_nothing_fails(replay, saved):
     assert "1 row left out" in output
 
 
+def test_the_summary_says_how_a_cut_was_read(replay, saved):
+    output = replay(saved("m.jsonl", [message(0)]), "--since", "2025").output
+    assert "0 rows left out by --since 1970-01-01 00:33:45" in output
+
+
+@pytest.mark.parametrize(("every", "warned"), [("30d", False), ("31d", True)])
+def test_the_summary_warns_of_periods_longer_than_the_window(replay, saved, every, warned):
+    results = replay(saved("m.jsonl", [message(0.5)]), "--every", every)
+    assert ("in no snapshot" in results.output, not results.members) == (warned, warned)
+
+
 def test_an_input_without_times_has_one_snapshot(replay, saved):
     assert "1 snapshot" in replay(saved("e.csv", "source,target\na,b\n"), "--every", "1d").output
 

@@ -63,6 +63,19 @@ def test_an_input_with_no_usable_event_fails(replay, saved, content):
     assert "no usable event" in replay(saved("m.txt", content), status=1).output
 
 
+def test_no_graph_of_an_earlier_run_stays_among_the_results(replay, saved, tmp_path):
+    (tmp_path / "results-0").mkdir()
+    earlier = saved("results-0/graph.npz", "of another input")
+    assert replay(saved("m.csv", "from,to\n"), status=1).folder == earlier.parent
+    assert not earlier.exists()
+
+
+def test_a_place_that_cannot_be_written_is_named(replay, saved):
+    path = saved("m.csv", "from,to\na,b\n")
+    output = replay(path, "--export", path / "in/g.gexf", status=1).output
+    assert f"Error: {path / 'in'}: Not a directory" in output
+
+
 def test_users_text_stays_text_in_the_terminal_the_table_and_the_graph(replay, saved, tmp_path):
     ids = ["=1+1", "@SUM(A1)", "-2", "'quoted", "<script>&", "a,b\nc", "名前", "\x1b[2J"]
     events = [{"source": id, "target": "hub", "\x1b]0;title\x07": 1} for id in ids]
