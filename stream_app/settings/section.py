@@ -11,10 +11,11 @@ _LONGEST = 100 * 366 * _UNITS["d"]
 
 def seconds(duration: str | float) -> float:
     """Read a duration such as ``90``, ``"40ms"``, ``"24h"`` or ``"7d"``."""
-    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(ms|[smhdw])?", str(duration).strip().lower())
+    # A capital M is refused: it would be meant as a month.
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(ms|[smhdwSHDW])?", str(duration).strip())
     if not match:
         raise ValueError(f"{duration!r} is not a duration such as 90s, 15m, 24h or 7d")
-    return float(match[1]) * _UNITS[match[2] or "s"]
+    return float(match[1]) * _UNITS[(match[2] or "s").lower()]
 
 
 Duration = Annotated[float, BeforeValidator(seconds), Field(ge=0, le=_LONGEST)]

@@ -25,6 +25,7 @@ def test_lists_and_tables_can_be_set_without_a_file():
         ("fusion.windw=1h", r"fusion.windw: no such setting \(did you mean fusion.window\?\)"),
         ("fusoin.window=1h", r"fusoin.window: no such setting \(did you mean fusion.window\?\)"),
         ("fusion.window=soon", "fusion.window: 'soon' is not a duration"),
+        ("fusion.window=1M", "fusion.window: .1M. is not a duration"),
         ("fusion.window", "write it as key=value"),
         ("belief.mapping=wide", "belief.mapping: .*'narrow'"),
         ("belief.margin=nan", "belief.margin"),
