@@ -10,14 +10,13 @@ from engine.arrays import Floats, Indices, Ints
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 from engine.communities.quality import Cohesion, cohesion, modularity
-from engine.communities.tracking import Change, Event, Lineage
+from engine.communities.tracking import Event, Lineage
 from engine.compiled import kernel
 from stream_app.pipeline.monitor.mail import Mail
 
 Method = Literal["sugeno", "preference"]
 TOP_MEMBERS = 5
 MAX_RELATED = 100
-_CONTINUED = Change(Event.CONTINUED)
 
 
 class Happening(NamedTuple):
@@ -82,16 +81,20 @@ class Communities:
     def id(self, number: int) -> str:
         return f"{self.method[0]}{number}"
 
-    def happening(self, number: int, size: int) -> Happening:
-        """What happened to the community with this id, which now has this size."""
-        event, related = self.lineage.changes.get(number, _CONTINUED)
-        others = [self.id(other) for other in related[:MAX_RELATED]]
-        return Happening(self.id(number), self.method, event, others, size)
+    def change(self, number: int) -> tuple[Event, list[str]]:
+        """What happened to the community with this id, and the ids of the others in it."""
+        if number not in self.lineage.changes:
+            return Event.CONTINUED, []
+        event, related = self.lineage.changes[number]
+        return event, [self.id(other) for other in related[:MAX_RELATED]]
 
     def happenings(self) -> list[Happening]:
         """Every event since the last snapshot but ``continued``."""
         sizes = dict(zip(self.lineage.ids.tolist(), self.sizes.tolist(), strict=True))
-        return [self.happening(number, sizes.get(number, 0)) for number in self.lineage.changes]
+        return [
+            Happening(self.id(number), self.method, *self.change(number), sizes.get(number, 0))
+            for number in self.lineage.changes
+        ]
 
     def of(self, node: int) -> dict[str, float]:
         """A node's degree in each of its communities, the strongest first."""

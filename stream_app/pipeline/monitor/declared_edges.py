@@ -39,6 +39,7 @@ class DeclaredEdges:
         self.waiting = self.refused = 0
         self._limit = limit
         self._events: list[_Events] = []
+        self._touched: list[Ints] = []
         self._rows = np.zeros(0, np.int64)
         self._existing = np.zeros(0, np.int64)
         self._swept = NEVER
@@ -92,6 +93,12 @@ class DeclaredEdges:
             np.add.at(counts, u, change)
             np.add.at(counts, v, change)
         self.tally = self.tally.updated(changes)
+        self._touched.append(changes.keys >> 1)
+
+    def take_touched(self) -> Ints:
+        """The ties whose edges have had events since the last call, some more than once."""
+        touched, self._touched = self._touched, []
+        return np.concatenate([np.empty(0, np.int64), *touched])
 
     def ends(self, slots: int) -> tuple[Bools, Bools]:
         """The slots at an end of an existing edge, and those at an end of any row."""
@@ -100,11 +107,6 @@ class DeclaredEdges:
 
     def _widen(self, slots: int) -> None:
         self._rows, self._existing = widened(self._rows, slots), widened(self._existing, slots)
-
-
-def changed_ties(edges: Tally, earlier: Tally) -> Ints:
-    """The ties whose edges have had events since then."""
-    return edges.changes_since(earlier).keys >> 1
 
 
 def declared_weights(edges: Tally, ties: Ints) -> Floats:

@@ -41,6 +41,8 @@ class Frozen:
     """The nodes of the network. The other named slots hold what is known of deleted ones."""
     declarations: Declarations
     edges: Tally
+    touched: Ints
+    """The ties whose edges have had events since the moment before."""
     traffic: Totals
     slices: dict[int, Totals]
     fused: Tally
@@ -157,6 +159,7 @@ class Ledger:
             present=present,
             declarations=nodes.frozen(),
             edges=self._edges.tally,
+            touched=self._edges.take_touched(),
             traffic=traffic.total,
             slices=traffic.slices.copy(),
             fused=traffic.fused,

@@ -181,6 +181,7 @@ class Monitor:
             graph=ties.graph,
             sugeno=methods[0],
             preference=methods[1],
+            preference_screened=self._settings.communities.preference.method == "assign",
             fit=fit,
             mail=mail,
             fused=frozen.fused,

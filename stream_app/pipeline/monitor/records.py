@@ -114,16 +114,18 @@ def membership_records(snapshot: Snapshot, nodes: Ints, left: list[str]) -> Iter
 
 def _communities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Community]:
     """No field grows with the membership, so every record fits Kafka."""
-    (number, time), names = _stamp(snapshot), snapshot.nodes
+    (number, time), method, names = _stamp(snapshot), found.method, snapshot.nodes
     columns = zip(
-        map(found.happening, found.lineage.ids[rows].tolist(), found.sizes[rows].tolist()),
+        map(found.ids.__getitem__, rows.tolist()),
+        map(found.change, found.lineage.ids[rows].tolist()),
+        found.sizes[rows].tolist(),
         _qualities(snapshot, found, rows),
         zip(*found.top_members[rows].T.tolist(), strict=True),
         _attributes(snapshot, found, rows),
         _messages(snapshot, found, rows),
         strict=True,
     )
-    for (id, method, event, related, size), quality, top, attributes, messages in columns:
+    for id, (event, related), size, quality, top, attributes, messages in columns:
         members = [names[node] for node in top if node >= 0]
         yield _Community(
             id, method, number, time, event, related, size, quality, members, attributes, messages
@@ -134,8 +136,8 @@ def _qualities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_
     scores = found.cohesion
     figures = scores.conductance.round(6), scores.internal_degree.round(6)
     columns = [column[rows].tolist() for column in (*figures, scores.strong, scores.weak)]
-    # Preference communities that are no better than chance are never formed.
-    significant = snapshot.fit.better_than_chance or found.method == "preference"
+    screened = found.method == "preference" and snapshot.preference_screened
+    significant = screened or snapshot.fit.better_than_chance
     return map(_Quality, *columns, repeat(significant))
 
 

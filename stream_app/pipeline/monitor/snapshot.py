@@ -43,6 +43,8 @@ class Snapshot:
     graph: Graph
     sugeno: Communities
     preference: Communities
+    preference_screened: bool
+    """Whether only preference communities that beat chance were formed."""
     fit: Fit
     mail: Mail
     """What each node received within the window."""

@@ -85,6 +85,7 @@ class Stored:
             present=np.empty(0, np.bool_),
             declarations=Declarations(Frame(header.node_classes), lists["declarations"], {}),
             edges=tallies["edges"],
+            touched=np.empty(0, np.int64),
             traffic=Totals.empty(len(header.message_classes)),
             slices={
                 start: Totals(tallies[f"worth {start}"], tallies[f"mail {start}"], clock)

@@ -15,7 +15,7 @@ from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.graph import Graph
 from engine.compiled import kernel
 from stream_app.events.batches import MILLION
-from stream_app.pipeline.monitor.declared_edges import changed_ties, declared_weights
+from stream_app.pipeline.monitor.declared_edges import declared_weights
 from stream_app.pipeline.monitor.ledger import Frozen
 from stream_app.pipeline.monitor.tally import ends, pair
 
@@ -85,7 +85,7 @@ def _changes(earlier: Frozen, frozen: Frozen, number: Ints) -> tuple[Ints, Float
     """The ties that had events, from both ends and in order, with their weights now."""
     worth = frozen.traffic.worth
     written = worth.changes_since(earlier.traffic.worth).keys
-    ties = np.concatenate((changed_ties(frozen.edges, earlier.edges), written))
+    ties = np.concatenate((frozen.touched, written))
     ties.sort()
     ties = ties[np.diff(ties, prepend=-1) > 0]
     weights = declared_weights(frozen.edges, ties) + np.log1p(worth.rows(ties)[:, 0] / MILLION)

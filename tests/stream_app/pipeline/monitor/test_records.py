@@ -1,5 +1,7 @@
 """What a snapshot publishes."""
 
+import random
+
 import pytest
 
 from tests.support.monitoring import (
@@ -129,6 +131,14 @@ def test_a_node_without_ties_has_no_community_and_one_that_leaves_is_marked():
         "b5": {"node": "b5", **stamp, "sugeno": None, "preference": []},
         "z": {"node": "z", **stamp, "deleted": True},
     }
+
+
+def test_communities_grown_in_a_random_graph_are_marked_as_no_better_than_chance():
+    draw = random.Random(0)
+    edges = [edge(draw.randrange(300), draw.randrange(300)) for _ in range(1500)]
+    records = parsed(Watch("communities.preference.method=grow").update(*edges).communities)
+    verdicts = {(r["method"], r["quality"]["better_than_chance"]) for r in records.values()}
+    assert verdicts == {("sugeno", False), ("preference", False)}
 
 
 def test_odd_names_stay_plain_text():
