@@ -6,11 +6,10 @@ from contextlib import ExitStack
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from benchmarks.feed import Feed, Record, producer, publish
+from benchmarks.feed import Feed, Record
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.workers import Worker
+from benchmarks.workers import Worker, settings_of
 from stream_app.broker.topics import Role, ensure_topics
-from stream_app.settings import load_settings
 
 
 class Deployment(ExitStack):
@@ -20,8 +19,7 @@ class Deployment(ExitStack):
         super().__init__()
         self.kafka = kafka
         self._settings = {"topics.prefix": prefix, **settings}
-        pairs = (self._settings | {"broker.address": kafka.address}).items()
-        self.topics = ensure_topics(load_settings(None, [f"{k}={value}" for k, value in pairs]))
+        self.topics = ensure_topics(settings_of(self._settings | {"broker.address": kafka.address}))
         self.messages = self.topics[Role.MESSAGES].name
         self.decisions = self.topics[Role.DECISIONS].name
         self.partitions = self.topics[Role.MESSAGES].partitions
@@ -43,15 +41,28 @@ class Deployment(ExitStack):
         publish(sender, self.topics[Role.ATTRIBUTES].name, feed.attributes())
         publish(sender, self.topics[Role.EDGES].name, feed.edges())
 
-    def stage(self, messages: Iterable[Record]) -> Producer:
+    def stage(self, messages: Iterable[Record], name: str) -> Producer:
         """Write messages in an open transaction. Its commit gives the workers a sudden backlog."""
-        sender = producer(
-            self.kafka.address, transactional_id=self.messages, transaction_timeout_ms=900_000
-        )
+        id = f"{self.messages}.{name}"
+        sender = producer(self.kafka.address, transactional_id=id, transaction_timeout_ms=900_000)
         sender.init_transactions()
         sender.begin_transaction()
         publish(sender, self.messages, messages)
         return sender
+
+
+def producer(broker: str, **options: object) -> Producer:
+    """A producer that places keys as Kafka's Java client does."""
+    usual = {"bootstrap.servers": broker, "partitioner": "murmur2_random", "log_level": 2}
+    return Producer(usual | {key.replace("_", "."): value for key, value in options.items()})
+
+
+def publish(sender: Producer, topic: str, records: Iterable[Record]) -> None:
+    for number, (key, value) in enumerate(records, 1):
+        sender.produce(topic, value, key)
+        if number % 50_000 == 0:
+            sender.flush()
+    sender.flush()
 
 
 def consumer(broker: str, topic: str, partitions: Iterable[int], **options: object) -> Consumer:

@@ -1,9 +1,8 @@
 """The traffic of the Kafka benchmarks: a seeded network with evidence, and messages along it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-from confluent_kafka import Producer
 
 from benchmarks.peers.job import CLASSES, LINKS, NODES
 
@@ -12,6 +11,8 @@ Record = tuple[str | None, str]
 
 ACCOUNTS = 100_000
 GROUP_SIZE = 50
+BLOCK = 10_000
+"""Messages are made in blocks of this many distinct ones."""
 START = 1_700_000_000
 SUBJECTS = ("offer", "plans", "photos")
 REPEAT_EVERY = 100
@@ -59,12 +60,11 @@ class Feed:
             ends = f'"source":"user-{source}","target":"user-{target}"'
             yield None, f'{{{ends},"mass":{{"{name}":{mass}}}}}'
 
-    def messages(self, count: int, per_day: int, layout: str = FLAT) -> Iterator[Record]:
-        """Messages ``m0``, ``m1``, …, keyed by receiver. A shorter stream starts a longer one."""
-        block = 10_000
-        for first in range(0, count, block):
-            columns = self._block(np.arange(first, first + block), per_day)
-            for number, row in zip(range(first, count), zip(*columns, strict=True), strict=False):
+    def messages(self, blocks: range, per_day: int, layout: str = FLAT) -> Iterator[Record]:
+        """These blocks of the endless stream ``m0``, ``m1``, …, keyed by receiver."""
+        for block in blocks:
+            columns = self._block(block * BLOCK + np.arange(BLOCK), per_day)
+            for number, row in enumerate(zip(*columns, strict=True)):
                 record = f"user-{row[3]}", layout.format(*row)
                 yield record
                 if number % REPEAT_EVERY == 0:
@@ -97,17 +97,3 @@ def _evidence(classes: tuple[str, ...], count: int) -> Iterator[tuple[str, float
     random = np.random.default_rng(count)
     masses = random.integers(50, 95, count) / 100
     return zip(random.choice(classes, count).tolist(), masses.tolist(), strict=True)
-
-
-def producer(broker: str, **options: object) -> Producer:
-    """A producer that places keys as Kafka's Java client does."""
-    usual = {"bootstrap.servers": broker, "partitioner": "murmur2_random", "log_level": 2}
-    return Producer(usual | {key.replace("_", "."): value for key, value in options.items()})
-
-
-def publish(sender: Producer, topic: str, records: Iterable[Record]) -> None:
-    for number, (key, value) in enumerate(records, 1):
-        sender.produce(topic, value, key)
-        if number % 50_000 == 0:
-            sender.flush()
-    sender.flush()

@@ -12,8 +12,8 @@ from itertools import islice
 import numpy as np
 import orjson
 
-from benchmarks.deployment import Deployment, consumer, wait_for_snapshot
-from benchmarks.feed import Feed, Record, producer
+from benchmarks.deployment import Deployment, consumer, producer, wait_for_snapshot
+from benchmarks.feed import BLOCK, Feed, Record
 from benchmarks.local_kafka import LocalKafka
 from benchmarks.report import Timing, table
 from benchmarks.workers import PATIENCE
@@ -65,7 +65,7 @@ class Probe:
 def run(quick: bool) -> dict[str, object]:
     warming, seconds = (4, 6) if quick else (30, 30)
     feed = Feed(TIES)
-    messages = feed.messages((warming + 2 * seconds) * RATE, per_day=86_400 * RATE)
+    messages = feed.messages(range((warming + 2 * seconds) * RATE // BLOCK), per_day=86_400 * RATE)
     with (
         LocalKafka(full_speed=not quick) as kafka,
         Deployment(kafka, "latency", {"communities.interval": "100ms"}) as ours,

@@ -1,4 +1,4 @@
-"""What a process that works off a backlog costs per message, and whether its results are right."""
+"""Watches a contender from outside: what it has written, and what each message costs it."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -15,9 +15,6 @@ from benchmarks.deployment import consumer
 from benchmarks.peers.job import Event
 from benchmarks.report import Timing
 from benchmarks.workers import PATIENCE
-
-LAST_DIGIT = 1.5e-6
-"""Figures keep six decimals, and two right results may round the last one differently."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,22 +91,3 @@ def _progress(written: Callable[[], int], cpu: Callable[[], float], end: int) ->
             yield (last := now)
         elif now.time - last.time > PATIENCE:
             raise TimeoutError(f"the output stands still at {now.count:,} of {end:,} records")
-
-
-def agreeing(ours: dict[str, Event], theirs: dict[str, Event], skip: str = "") -> int:
-    """How many decisions the two have in common. Raises if any differ, or if there are few."""
-    shared = ours.keys() & theirs.keys()
-    for id in shared:
-        if not _same(ours[id] | {skip: None}, theirs[id] | {skip: None}):
-            raise AssertionError(f"the results differ:\n{ours[id]}\n{theirs[id]}")
-    if len(shared) < 100:
-        raise AssertionError(f"only {len(shared)} decisions could be compared")
-    return len(shared)
-
-
-def _same(one: object, other: object) -> bool:
-    if one == other:
-        return True
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
-    return isinstance(one, float) and isinstance(other, float) and abs(one - other) < LAST_DIGIT
