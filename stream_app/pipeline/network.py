@@ -99,13 +99,13 @@ class BeliefNetwork:
         return np.where(void | self._ended(found, times), 0, found)
 
     def _ended(self, versions: Ints, times: Ints) -> Bools:
-        """Whether one end of each link was deleted after that version, and by the given time."""
+        """Whether one end of each link was deleted since that version, and by the given time."""
         ended = np.zeros(len(versions), np.bool_)
         if self._has_deletions:
             source, target, time, _ = self._rows[versions].T
             for end in source, target:
                 deletion = self._history.at(pair(end.copy(), _DELETION), times)
-                ended |= (deletion != ABSENT) & (self._rows[deletion, 2] > time)
+                ended |= (deletion != ABSENT) & (self._rows[deletion, 2] >= time)
         return ended
 
     def _clear(self) -> None:

@@ -46,6 +46,7 @@ def test_the_reverse_edge_stands_in_while_the_edge_has_no_mass():
 def test_a_deleted_node_takes_its_links_with_it():
     stage = Stage()
     stage.learn({"node": "ann", "label": "Person"}, REVERSE | {"label": "Family"})
+    stage.learn(EDGE | {"time": 10, "label": "Professional"})
     stage.learn({"node": "ann", "time": 10, "deleted": True, "label": "Place"})
     stage.learn({"node": "ann", "time": 20, "label": "Company"})
     stage.learn(EDGE | {"time": 30, "label": "Friendly"})
