@@ -4,18 +4,23 @@ import asyncio
 import gc
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from stream_app.broker import journal
 from stream_app.broker.cluster import Bound, Cluster, Place, connect, places
 from stream_app.broker.evidence import Evidence
 from stream_app.broker.partition import Partition
 from stream_app.broker.station import Station
+from stream_app.broker.tasks import aside, first_of
 from stream_app.broker.topics import Role, Topics
-from stream_app.broker.transport import BatchApp, first_of
+from stream_app.broker.transport import BatchApp
 from stream_app.broker.warmup import warm_up
 from stream_app.broker.watermark import Watermark
 from stream_app.broker.wire import Fetched
@@ -39,6 +44,8 @@ _SECONDS_PER_TRANSACTION = 0.005
 _UPKEEP_SECONDS = 1
 _TRIM_SECONDS = 5
 _FLUSH_SECONDS = 5
+_SHORT_RECORD_BYTES = 400
+_SLICE_COMMAS = 30_000
 
 
 class ClassifierApp:
@@ -82,7 +89,7 @@ class ClassifierApp:
         return self._evidence.flushed and all(each.flushed for each in self._partitions.values())
 
     async def run(self, stop: asyncio.Event) -> None:
-        await asyncio.to_thread(warm_up, self._station.settings)
+        await first_of(aside(partial(warm_up, self._station.settings)), stop.wait())
         gc.freeze()  # numba leaves many objects that would be searched again and again.
         await self._app.serve(self._station.cluster, stop, self._work)
 
@@ -155,10 +162,18 @@ class ClassifierApp:
 
     async def _decide(self, batches: Round) -> None:
         await self._evidence.catch_up()
-        # Nothing awaits from here on, so the network stays the one that has caught up.
         for partition, place, fetched in batches:
-            if self._partitions.get(place.partition) is partition:
-                partition.take(place, fetched, self._evidence.network)
+            for number, part in enumerate(
+                _slices(fetched) if place == partition.input else [fetched]
+            ):
+                while number and self._owns(partition) and not partition.journal.has_room:
+                    await asyncio.sleep(_SHORT_POLL_SECONDS)
+                    await self._evidence.catch_up()  # It may have been loaded again meanwhile.
+                if self._owns(partition):
+                    partition.take(place, part, self._evidence.network)
+
+    def _owns(self, partition: Partition) -> bool:
+        return self._partitions.get(partition.input.partition) is partition
 
     async def _advance(self) -> None:
         """Tell the group our clocks, and expire what all of its clocks have passed."""
@@ -171,6 +186,9 @@ class ClassifierApp:
         forwards = await cluster.offsets([each.forwards for each in partitions], Bound.END)
         if cluster.partitions(self._inputs[0].topic) > len(self._inputs):
             raise self._repartitioned()
+        for topic in (station.topics[Role.EDGES], station.topics[Role.ATTRIBUTES]):
+            if cluster.partitions(topic.name) > topic.partitions:
+                raise ServiceError(f"{topic.name} has gained partitions: start again to read them")
         marks = self._watermark.update(committed, ends, time.monotonic())
         for partition in partitions:
             partition.release(marks.watermark, forwards[partition.forwards])
@@ -209,6 +227,25 @@ class ClassifierApp:
         return ServiceError(
             f"{self._inputs[0].topic} has gained partitions, and state is kept by partition: start "
             "afresh under a new topics.prefix, with topics.messages naming the same topic"
+        )
+
+
+def _slices(fetched: Fetched) -> Iterator[Fetched]:
+    """Parts that each give a bounded number of decisions, however long their lists of receivers."""
+    if max(map(len, filter(None, fetched.values)), default=0) <= _SHORT_RECORD_BYTES:
+        yield fetched
+        return
+    commas = np.cumsum([(value or b"").count(b",") for value in fetched.values])
+    cuts = (np.flatnonzero(np.diff(commas // _SLICE_COMMAS)) + 1).tolist()
+    ends = [*fetched.offsets[cuts].tolist(), fetched.end]
+    for (first, last), end in zip(pairwise([0, *cuts, len(commas)]), ends, strict=True):
+        rows = slice(first, last)
+        yield replace(
+            fetched,
+            end=end,
+            values=fetched.values[rows],
+            offsets=fetched.offsets[rows],
+            timestamps=fetched.timestamps[rows],
         )
 
 

@@ -28,6 +28,7 @@ from stream_app.settings.broker import BrokerSettings
 log = logging.getLogger(__name__)
 
 REQUEST_TIMEOUT_MS = 15_000
+METADATA_AGE_MS = 5000
 _PARTITION_BYTES = 1 << 20
 _FETCH_BYTES = 8 << 20
 _RETRY_SECONDS = 0.1
@@ -221,7 +222,11 @@ class Cluster:
 
 @asynccontextmanager
 async def connect(broker: BrokerSettings) -> AsyncIterator[Cluster]:
-    client = AIOKafkaClient(**client_options(broker), request_timeout_ms=REQUEST_TIMEOUT_MS)
+    client = AIOKafkaClient(
+        **client_options(broker),
+        request_timeout_ms=REQUEST_TIMEOUT_MS,
+        metadata_max_age_ms=METADATA_AGE_MS,
+    )
     cluster = Cluster(client)
     try:
         await client.bootstrap()

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import multiprocessing
 import os
+import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -60,7 +61,9 @@ class Link:
         Thread(target=hear, name="link", daemon=True).start()
 
 
-async def accompany(main: Callable[[Link], None], status: Callable[[], Status]) -> None:
+async def accompany(
+    main: Callable[[Link], None], status: Callable[[], Status], stop: asyncio.Event
+) -> None:
     """Run ``main`` in a second process, and again if that is killed, as for lack of memory.
 
     It ends when cancelled, or when the second process fails.
@@ -69,7 +72,10 @@ async def accompany(main: Callable[[Link], None], status: Callable[[], Status]) 
     while True:
         ours, theirs = context.Pipe()
         process = context.Process(target=_enter, args=(main, theirs))
+        # It inherits this, so Ctrl-C cannot interrupt its imports with a traceback.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         process.start()
+        signal.signal(signal.SIGINT, handler)
         theirs.close()
         try:
             with ours, suppress(EOFError, OSError):
@@ -80,6 +86,8 @@ async def accompany(main: Callable[[Link], None], status: Callable[[], Status]) 
         if (process.exitcode or 0) > 0:
             raise ServiceError("the monitor failed, for the reason that its log gives")
         await asyncio.sleep(_RESTART_SECONDS)
+        if stop.is_set():  # Ctrl-C reached both, and this one is still committing.
+            await asyncio.Future()
         log.error("the monitor was ended from outside, and starts again")
 
 

@@ -19,8 +19,8 @@ from stream_app.broker import journal
 from stream_app.broker.cluster import Bound, Cluster, Place, places
 from stream_app.broker.journal import Journal, LostError, Tag
 from stream_app.broker.station import Station, records
+from stream_app.broker.tasks import first_of
 from stream_app.broker.topics import Role
-from stream_app.broker.transport import first_of
 from stream_app.broker.wire import Fetched, encode
 from stream_app.events.batches import Edges, Nodes
 from stream_app.events.records import Kind
@@ -41,6 +41,7 @@ class Progress(msgspec.Struct):
     frames: dict[str, object]
     positions: list[tuple[Place, int]]
     attribute_names: set[str]
+    topic_ids: dict[Kind, str] = {}
 
 
 class Delivery(NamedTuple):
@@ -60,6 +61,7 @@ class Evidence:
         self._station, self._feed, self._barrier = station, feed, barrier
         self._place = station.place(Role.EVIDENCE_CHECKPOINTS, 0)
         self._kinds = {at: kind for kind in _TAGS for at in places(station.topics, Role(kind))}
+        self._topic_ids = {kind: station.topics[Role(kind)].id for kind in _TAGS}
         self.network = BeliefNetwork(station.settings)
         self.loaded = asyncio.Event()
         self._ends_at_load: dict[Place, int] = {}
@@ -158,7 +160,11 @@ class Evidence:
         names: set[str] = set()
         if progress := journal.last_progress(entries, Progress):
             journal.refuse_changes(progress.frames, journal.frames(station.settings), self._place)
-            positions |= {at: offset for at, offset in progress.positions if at in positions}
+            remade = {
+                kind for kind, id in progress.topic_ids.items() if station.remade(Role(kind), id)
+            }
+            kept = {at for at, kind in self._kinds.items() if kind not in remade}
+            positions |= {at: offset for at, offset in progress.positions if at in kept}
             names = progress.attribute_names
         self.network, added = BeliefNetwork(station.settings), 0
         for _, tag, piece in journal.since_reset(entries):
@@ -188,6 +194,8 @@ class Evidence:
                     if not self._journal and fetched.start != loaded_at[place]:
                         raise LostError("events expired that the keeper may have read")
                     self._station.report_gap(place, fetched)
+                    # It may have been made again while we ran.
+                    self._topic_ids.pop(self._kinds[place], None)
                 positions[place] = fetched.end
                 await agents[self._kinds[place]](Delivery(self.network, place, fetched))
             if not (has_room and self._feed.behind(positions)):
@@ -206,7 +214,8 @@ class Evidence:
                 self._journal_cost += _ENTRY_COST
                 applied, counts, self._counts = dict(self._applied), self._counts, Counter()
                 names = station.reader.attribute_names
-                first = await writer.commit(Progress(frames, list(applied.items()), names))
+                progress = Progress(frames, list(applied.items()), names, self._topic_ids)
+                first = await writer.commit(progress)
                 self._committed = applied
                 for (kind, outcome), events in counts.items():
                     station.metrics.count(kind, outcome, events)

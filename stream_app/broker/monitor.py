@@ -12,8 +12,9 @@ from contextlib import asynccontextmanager
 from stream_app.broker import journal
 from stream_app.broker.cluster import Cluster, Place, connect, places
 from stream_app.broker.snapshots import Snapshots
+from stream_app.broker.tasks import first_of
 from stream_app.broker.topics import Role, Topics
-from stream_app.broker.transport import BatchApp, first_of
+from stream_app.broker.transport import BatchApp
 from stream_app.broker.wire import Fetched
 from stream_app.metrics import MonitorMetrics
 from stream_app.settings import Settings

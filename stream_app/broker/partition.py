@@ -40,6 +40,7 @@ class Progress(msgspec.Struct):
     """Where the journal begins. What lies before is dead or was written again."""
     classifier: bytes
     note: Note
+    topic_id: str = ""
 
 
 @dataclass(slots=True)
@@ -101,11 +102,15 @@ class Partition:
             journal.refuse_changes(progress.settings, present, self._place, way)
             self.classifier.resume(progress.classifier)
             self._released = progress.note.released
+            if station.remade(Role.MESSAGES, progress.topic_id):
+                starts = await station.cluster.offsets([self.input], Bound.START)
+                progress.messages = starts[self.input]
             await self._restore([entry for entry in entries if entry.offset >= progress.journal])
         else:
             forwards = await station.cluster.offsets([self.forwards], Bound.START)
             start = await self._first_offset()
             progress = Progress(present, start, forwards[self.forwards], 0, b"", Note())
+        progress.topic_id = station.topics[Role.MESSAGES].id
         self._progress = progress
         self.positions = {self.input: progress.messages, self.forwards: progress.forwards}
         # At once: "latest" must stay where it was, and a stale owner learns here that it is one.
@@ -173,6 +178,7 @@ class Partition:
     def _take_input(self, fetched: Fetched) -> None:
         if fetched.gap:
             self._station.report_gap(self.input, fetched)
+            self._progress.topic_id = ""  # It may have been made again while we ran.
         if fetched.values:
             messages, dead = self._station.reader.messages(records(self.input, fetched))
             self._station.report(dead, self.input, self.journal)
@@ -242,6 +248,11 @@ class Partition:
             metrics.evicted(evicted)
             self._evicted += evicted
         for outcome in pending.outcomes:
+            if outcome.decisions.late.any():
+                log.warning(
+                    "messages more than fusion.lateness behind the stream are decided alone: "
+                    "for a history, use replay or another topics.prefix"
+                )
             metrics.decided(outcome.decisions)
             metrics.count(Kind.MESSAGES, "duplicate", outcome.duplicates)
             metrics.count(Kind.MESSAGES, "forwarded", sum(map(len, outcome.forwards.values())))

@@ -7,8 +7,8 @@ from functools import partial
 from stream_app.broker.classifier import classifier_app
 from stream_app.broker.companion import Link, Status, accompany
 from stream_app.broker.process import run_process, serving
+from stream_app.broker.tasks import first_of
 from stream_app.broker.topics import Topics, ensure_topics
-from stream_app.broker.transport import first_of
 from stream_app.logs import configure_logging
 from stream_app.settings import Settings
 from stream_app.web.server import WebServer
@@ -63,6 +63,7 @@ async def _classifier_with_monitor(settings: Settings, topics: Topics, stop: asy
         monitor = accompany(
             partial(_monitor_beside_classifier, settings, topics),
             lambda: Status(app.live, app.ready, app.metrics.exposition()),
+            stop,
         )
         await first_of(app.run(stop), monitor)
 

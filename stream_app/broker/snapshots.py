@@ -4,15 +4,9 @@ One transaction publishes a snapshot together with what is needed to resume from
 traffic is trimmed behind that. So a community's id is stored by the time anyone can see it.
 """
 
-import asyncio
 import logging
-import os
-import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future
-from threading import Thread
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -20,6 +14,7 @@ import numpy as np
 from stream_app.broker import journal
 from stream_app.broker.cluster import Bound, Cluster, Place, places
 from stream_app.broker.journal import Entry, Journal, Tag
+from stream_app.broker.tasks import aside
 from stream_app.broker.topics import Role, Topics
 from stream_app.broker.wire import Fetched, encode
 from stream_app.events.batches import Decisions, Edges, Nodes
@@ -30,8 +25,6 @@ from stream_app.settings import Settings
 from stream_app.web.live import LiveView
 
 log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 _TOLERATED_BYTES = 8 << 20
 _MOST_DELTAS = 500
@@ -72,7 +65,7 @@ class Snapshots:
         if progress := journal.last_progress(entries, Progress):
             journal.refuse_changes(progress.frames, self._frames, self._place)
             self.positions |= {at: offset for at, offset in progress.positions if at in traffic}
-            await _aside(lambda: self._load(entries))
+            await aside(lambda: self._load(entries))
 
     def take(self, found: Mapping[Place, Fetched]) -> None:
         decided = []
@@ -113,7 +106,7 @@ class Snapshots:
             self._checkpoint(update, self._view.dump(shown), writer, whole)
             return update
 
-        update = await _aside(compute)
+        update = await aside(compute, _NICENESS)
         first = await writer.commit(Progress(self._frames, list(positions.items())))
         self._measure(update, time.monotonic() - started)
         await cluster.trim(positions | ({self._place: first} if whole else {}))
@@ -175,22 +168,3 @@ class Snapshots:
         self._metrics.published(seconds)
         self._refused = monitor.refused
         log.debug("snapshot %d took %.2f s", snapshot.number, seconds)
-
-
-async def _aside(work: Callable[[], Result]) -> Result:
-    """Do heavy work off the event loop, on a thread that yields to decisions and to an exit."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                if (
-                    sys.platform == "linux"
-                ):  # Elsewhere it would lower the whole process, each time.
-                    os.nice(_NICENESS)
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-
-    Thread(target=run, name="snapshot", daemon=True).start()
-    return await asyncio.wrap_future(outcome)

@@ -42,6 +42,13 @@ class Station:
             journal.send(letters, encode([letter.encode() for letter in dead]))
             log.warning("unusable records of %s go to %s", source.topic, letters.topic)
 
+    def remade(self, role: Role, stored_id: str) -> bool:
+        """Whether offsets that were stored with this topic id belong to a deleted topic."""
+        topic = self.topics[role]
+        if remade := bool(stored_id and topic.id and stored_id != topic.id):
+            log.warning("%s was deleted and made again: reading it from its start", topic.name)
+        return remade
+
     def report_gap(self, place: Place, fetched: Fetched) -> None:
         log.warning(
             "%s no longer has offset %d of partition %d: going on from %d",

@@ -3,7 +3,7 @@
 import difflib
 import logging
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -54,6 +54,8 @@ _SMALL_SEGMENTS = {"segment.bytes": str(32 << 20), "segment.ms": str(3_600_000)}
 class Topic:
     name: str
     partitions: int
+    id: str = field(default="", compare=False)
+    """It tells a topic from an earlier one of the same name."""
 
 
 Topics = Mapping[Role, Topic]
@@ -72,9 +74,11 @@ def ensure_topics(settings: Settings, roles: Collection[Role] = tuple(Role)) -> 
         found = _find_or_make(admin, messages, settings.topics.partitions, settings.topics)
         topics = _find_or_make(admin, wanted, found[Role.MESSAGES].partitions, settings.topics)
         problems = _problems(admin, topics)
+        described = admin.describe_topics([topic.name for topic in topics.values()])
     if problems:
         raise ServiceError("; ".join(problems))
-    return topics
+    ids = {topic["name"]: str(topic.get("topic_id") or "") for topic in described}
+    return {role: replace(topic, id=ids[topic.name]) for role, topic in topics.items()}
 
 
 def partitions_for(role: Role, of_messages: int) -> int:

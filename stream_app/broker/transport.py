@@ -19,16 +19,16 @@ from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from stream_app.broker.cluster import REQUEST_TIMEOUT_MS, Cluster, Place
+from stream_app.broker.cluster import METADATA_AGE_MS, REQUEST_TIMEOUT_MS, Cluster, Place
 from stream_app.broker.connection import client_options
 from stream_app.broker.setbacks import passing
+from stream_app.broker.tasks import first_of
 from stream_app.settings import Settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _HEARTBEATS_PER_SESSION = 10
-_METADATA_AGE_MS = 10_000
 _POLL_SECONDS = 0.5
 _STALLED_SECONDS = 60
 _LEAVE_SECONDS = 3
@@ -50,7 +50,7 @@ class _Membership(driver.AIOKafkaConsumerThread):
             session_timeout_ms=session,
             heartbeat_interval_ms=session // _HEARTBEATS_PER_SESSION,
             request_timeout_ms=session + REQUEST_TIMEOUT_MS,
-            metadata_max_age_ms=_METADATA_AGE_MS,
+            metadata_max_age_ms=METADATA_AGE_MS,
         )
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
@@ -141,7 +141,7 @@ class BatchApp(faust.App):
                 if error := task.exception():
                     self._fail(error)
             elif not task.cancelling():  # Else the rest would wait for it, in silence.
-                self._fail(RuntimeError(f"{work.__qualname__} awaited something cancelled"))
+                self._fail(RuntimeError(f"{work!r} awaited something cancelled"))
 
         task = asyncio.create_task(work)
         task.add_done_callback(finished)
@@ -237,15 +237,3 @@ class BatchApp(faust.App):
 
     async def on_stop(self) -> None:
         """There is no producer to flush and no stream to wait for."""
-
-
-async def first_of(*work: Coroutine[Any, Any, object]) -> None:
-    """Run these side by side until one ends, and end as it did."""
-    tasks = [asyncio.create_task(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        done.pop().result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from stream_app.broker.cluster import Place
+from stream_app.pipeline import clock
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -62,6 +63,10 @@ class Watermark:
         known: list[int | None] = [note.clock for note in notes if note.clock is not None]
         # Two looks must agree: when a backfill begins, one partition gets its messages first.
         before, self._slowest = self._slowest, _earliest(active or known)
+        if self._slowest is not None:
+            # A run of wrong dates on one partition must not empty every window.
+            everywhere = _earliest([note.clock for note in notes]) or 0
+            self._slowest = min(self._slowest, max(clock.now(), everywhere))
         released = _earliest([note.released for note in notes])
         return Marks(_earliest([before, self._slowest]), released)
 

@@ -56,9 +56,11 @@ def test_one_receiver_has_one_fused_state_however_producers_place_it(running):
 
 def test_a_list_of_receivers_gives_each_its_decision(running):
     before, receivers = running.settle(), [f"listed{number}" for number in range(10_000)]
-    running.send("messages", [letter(receivers, id="round-robin")])
+    # Together they are more than is decided at once.
+    running.send_compressed("messages", [letter(receivers, id="round-robin")] * 7, "lz4")
     decisions, _ = running.settle(since=before)
     assert sorted(decision["receiver"] for decision in decisions) == sorted(receivers)
+    assert running.workers[0].metric("events_total", outcome="duplicate") >= 60_000
 
 
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])

@@ -144,6 +144,25 @@ def test_added_partitions_stop_a_running_classifier_and_its_next_start(single):
     assert "topics.prefix" in single.refusal("classifier")
 
 
+def test_topics_that_were_made_again_or_grew_are_read_whole(single):
+    single.send("attributes", [{"node": "someone", "label": "Person"}])
+    single.send("messages", [letter("old")])
+    worker = single.start()
+    before = single.settle()
+    with single.admin() as admin:
+        admin.create_partitions({single.topic("edges"): 2})
+        assert worker.process.wait(60) == 1
+        assert "start again" in worker.log.read_text().splitlines()[-1]
+        remade = {single.topic("messages"), single.topic("attributes")}
+        admin.delete_topics(list(remade))
+        single.until(lambda: remade.isdisjoint(admin.list_topics()), "the deletion")
+    single.make_topics()
+    single.send("attributes", [{"node": "someone", "label": "Company"}, {"node": "other"}])
+    single.send("messages", [letter("new", time=time.time() + 1)] * 2)
+    single.start().wait_ready()
+    assert [each["decision"] for each in single.settle(since=before)[0]] == ["PC|IC"] * 2
+
+
 def test_three_workers_on_one_partition_settle_and_all_are_healthy(single):
     single.send_compressed("messages", [letter("bo")] * 20_000, "lz4")
     workers = [single.start() for _ in range(3)]

@@ -1,3 +1,5 @@
+import time
+
 from stream_app.broker.cluster import Place
 from stream_app.broker.watermark import Note, Watermark
 
@@ -39,6 +41,13 @@ def test_the_first_partition_of_a_backfill_does_not_make_the_others_late():
     looks = [(now, {A: at(5, 100), B: at(5, 100)}, {A: 5, B: 5}) for now in range(20)]
     looks.append((20, {A: at(9, 900), B: at(5, 100)}, {A: 9, B: 5}))
     assert marks(looks).watermark == 100
+
+
+def test_it_passes_real_time_only_with_every_partition():
+    ahead = round(time.time() * 1e6) + 10**13
+    for idle, passes in (at(5, 300), False), (at(5), False), (at(5, ahead), True):
+        looks = [(now, {A: at(now, ahead), B: idle}, {A: now, B: 5}) for now in range(20)]
+        assert (marks(looks).watermark > time.time() * 1e6) == passes
 
 
 def test_evidence_is_forgotten_only_when_every_partition_has_let_go():
