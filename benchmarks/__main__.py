@@ -38,6 +38,8 @@ def main(name: str, quick: bool) -> None:
         figures = importlib.import_module(f"benchmarks.{name}").run(quick)
     except MissingDataError as error:
         raise click.ClickException(str(error)) from None
+    except ModuleNotFoundError as error:
+        raise click.ClickException(f"{error}: run `make peers`") from None
     print(json.dumps(figures))
 
 

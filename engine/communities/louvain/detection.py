@@ -18,8 +18,12 @@ from engine.communities.louvain.search import SMALL_GRAPH, update
 
 DRIFT = 1.2
 """A fitted resolution is held until Newman's estimate has moved by this factor."""
+CHEAP = 0.005
+"""Inertia that costs less than this share of the modularity is not questioned."""
 MOST_LOSS = 0.02
-EASINGS = (1.0, 0.6, 0.35, 0.2)
+FIRMNESSES = np.geomspace(2, 0.12, 12).tolist()
+STILLNESS = 0.25
+"""Keeping 1% more of the nodes together is worth this many percent of the modularity."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,34 +67,42 @@ class Detection:
     def updated(self, earlier: Earlier, resolution: float) -> Trial:
         """Hold as still as the inertia asks, unless that is dear.
 
-        In a small graph one period can replace most ties. There the inertia is eased until the
-        result is close to that of an update without any.
+        In a small graph one period can replace most ties. There, updates with more and with less
+        inertia compete, on their modularity and on how many nodes they keep together.
         """
-        if self.level.tie_count > SMALL_GRAPH:
-            return self._update(earlier, resolution, 1.0)
-        free = self._update(earlier, resolution, 0.0).model.modularity(resolution)
-        for easing in EASINGS:
-            trial = self._update(earlier, resolution, easing)
-            if trial.model.modularity(resolution) >= free - MOST_LOSS * abs(free):
-                break
-        return trial
-
-    def _update(self, earlier: Earlier, resolution: float, easing: float) -> Trial:
-        level = self.level._replace(inertia=easing * earlier.inertia)
         # The lots must differ from one update to the next, though the seed does not.
-        entropy = [self.seed, int(np.flatnonzero(earlier.active).sum()), level.tie_count]
+        entropy = [self.seed, int(np.flatnonzero(earlier.active).sum()), self.level.tie_count]
         random = np.random.default_rng(entropy)
-        labels = update(level, resolution, random, earlier.labels, earlier.active)
-        return Trial(resolution, labels, Planted.of(level, labels))
+
+        def attempt(firmness: float) -> Trial:
+            level = self.level._replace(inertia=firmness * earlier.inertia)
+            labels = update(level, resolution, random, earlier.labels, earlier.active)
+            return Trial(resolution, labels, Planted.of(level, labels))
+
+        usual = attempt(1.0)
+        if self.level.tie_count > SMALL_GRAPH or not earlier.inertia.any():
+            return usual
+        free = attempt(0.0).model.modularity(resolution)
+        if usual.model.modularity(resolution) >= free - CHEAP * abs(free):
+            return usual
+        held = (earlier.inertia > 0) & (self.level.strengths > 0)
+
+        def merit(trial: Trial) -> tuple[float, float]:
+            modularity = trial.model.modularity(resolution)
+            kept = _kept_together(earlier.labels[held], trial.labels[held])
+            tolerable = min(modularity, free - MOST_LOSS * abs(free))
+            return tolerable, modularity + STILLNESS * abs(free) * kept
+
+        return max([usual, *map(attempt, FIRMNESSES)], key=merit)
 
     def followed(
-        self, earlier: Earlier, resolution: float | None, estimate: float | None
+        self, earlier: Earlier, resolution: float | None, estimate: float | None, refit: bool
     ) -> tuple[Trial, float]:
         """An update at a fitted resolution, and the estimate to compare with next time."""
         if resolution is None:
             return self._rescaled(earlier, self.fitted().resolution)
         trial, estimate = self.updated(earlier, resolution), estimate or resolution
-        if _are_close(trial.estimate, estimate):
+        if _are_close(trial.estimate, estimate) and not refit:
             return trial, estimate
         refitted = self.fitted()
         if len(trial.model.sizes) == 1 and not self.is_real(refitted):
@@ -106,3 +118,14 @@ class Detection:
 
 def _are_close(first: float, second: float) -> bool:
     return abs(math.log(first / second)) < math.log(DRIFT)
+
+
+def _kept_together(before: Labels, after: Labels) -> float:
+    """The share of the nodes that are with most of their community, both then and now."""
+    pairs, shared = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
+    kept = []
+    for communities in pairs >> 32, pairs & 0xFFFFFFFF:
+        largest = np.zeros(communities.max(initial=0) + 1, np.int64)
+        np.maximum.at(largest, communities, shared)
+        kept.append(int(largest.sum()))
+    return min(kept) / max(len(before), 1)

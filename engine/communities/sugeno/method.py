@@ -51,6 +51,7 @@ def sugeno_louvain(
     active: ArrayLike | None = None,
     resolution: float | None = None,
     estimate: float | None = None,
+    refit: bool = False,
     seed: int = 0,
 ) -> Partition:
     """Divide the nodes into connected communities that are closely tied and alike.
@@ -62,6 +63,7 @@ def sugeno_louvain(
     To follow a changing graph, pass the last result: its labels as ``start`` (−1 for a new node),
     its ``resolution`` and its ``estimate``. ``active`` marks the nodes whose ties or attributes
     have changed, by default all. Communities with no active node stay, unless another joins them.
+    The resolution is fitted again when the estimate has drifted, or with ``refit``.
 
     >>> import networkx
     >>> cycle = networkx.cycle_graph(range(1, 9))
@@ -83,7 +85,7 @@ def sugeno_louvain(
     else:
         earlier = Earlier.of(detection.level, start, active, options.inertia)
         if options.resolution is None:
-            trial, estimate = detection.followed(earlier, resolution, estimate)
+            trial, estimate = detection.followed(earlier, resolution, estimate, refit)
         else:
             trial, estimate = detection.updated(earlier, options.resolution), options.resolution
     on_ties = Planted.of(Level.of(ties), trial.labels) if used else trial.model

@@ -27,7 +27,7 @@ class SugenoOptions:
     """Whether values are replaced by their ranks, which tames heavy tails."""
     screen: bool = True
     """Whether an attribute is left out if tied nodes are no more alike in it than others."""
-    inertia: float = 0.03
+    inertia: float = 0.05
     """How firmly a node keeps its earlier community, as a share of the mean node's strength."""
 
     def __post_init__(self) -> None:

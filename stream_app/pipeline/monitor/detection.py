@@ -18,13 +18,10 @@ from stream_app.settings.communities import AttributeSettings
 # When more nodes than this have other attributes, as when a table of them is loaded after the
 # edges, the last partition answers another question and is no start.
 _MOST_ALTERED = 0.2
-# The method fits its resolution again when the graph's estimate strays from the one it is given.
-# The best resolution can also drift while the estimate stands, so now and then it is given one
-# that no graph has. It still keeps a resolution that is close to the new fit. On a small graph
-# the fit is too noisy for this.
+# The best resolution can drift while its estimate stands, so now and then it is fitted again. On
+# a small graph the fit is too noisy for this.
 _REFIT_EVERY = 20
 _FEWEST_TIES_TO_REFIT = 5000
-_STRAY_ESTIMATE = 1e-9
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -77,7 +74,8 @@ class Detector:
                 start=np.append(last.sugeno.cover.labels, np.int32(-1))[ties.former],
                 active=ties.active | altered,
                 resolution=last.fit.resolution,
-                estimate=_STRAY_ESTIMATE if due else last.fit.estimate,
+                estimate=last.fit.estimate,
+                refit=due,
                 seed=self._seed,
             )
         if ties.active.any():
