@@ -70,6 +70,7 @@ class MonitorApp:
             self._term.cancel()
             self._term = None
         self.metrics.active(chosen)
+        self.view.standby = not chosen
         log.info("this monitor works" if chosen else "another monitor works, and this one waits")
 
     async def _work(self) -> None:

@@ -36,6 +36,8 @@ class LiveView:
         self.advertising = settings.web.advertising_mask(classes)
         self.run = secrets.token_hex(4)
         """Tells a browser that the service has restarted."""
+        self.standby = False
+        """Whether another monitor does the work, so that nothing comes in here."""
         self.atlas: Atlas | None = None
         self.timeline = Timeline()
         self._belief = settings.belief.model_dump(mode="json")

@@ -30,6 +30,7 @@ def status(view: LiveView, query: Query) -> Json:
     classes, atlas = view.settings.belief.frames.messages, view.atlas
     return {
         "run": view.run,
+        "standby": view.standby,
         "classes": classes,
         "advertising": [name for bit, name in enumerate(classes) if view.advertising >> bit & 1],
         "time": counted.now,

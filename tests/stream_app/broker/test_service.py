@@ -111,6 +111,7 @@ def test_a_second_monitor_waits_and_then_takes_over_with_the_same_ids(deployment
     other = deployment.start("monitor")
     other.until(lambda: "this one waits" in other.log.read_text(), "the group's choice")
     assert [other.get(probe)[0] for probe in ("/healthz", "/readyz")] == [200, 503]
+    assert '"standby":true' in other.get("/api/status")[1]
 
     assert one.stop() == 0
     other.wait_ready()

@@ -283,6 +283,13 @@ def test_a_page_with_nothing_to_show_says_why(page, serve, path, query, said):
     expect(page.get_by_text(said).first).to_be_visible()
 
 
+def test_a_monitor_on_standby_says_where_to_look(page, serve):
+    site = serve()
+    site.view.standby = True
+    page.goto(site.url)
+    expect(page.get_by_text("Another monitor is at work")).to_be_visible()
+
+
 def test_a_shared_link_leads_through_the_sign_in_to_its_view(page, serve):
     site = serve(web={"token": "open sesame"})
     site.feed(letter("ann", "bo"))

@@ -74,7 +74,9 @@ async function refresh() {
     useClasses(status);
     await shown.refresh(parameters, status);
     document.title = [parameters.id, page, "beliefstream"].filter(Boolean).join(" · ");
-    if (flow > 0) report("live", `Live · ${count(Math.ceil(flow))}/s`);
+    if (status.standby) {
+      report("idle", "Standing by", "Another monitor is at work. Open its dashboard instead.");
+    } else if (flow > 0) report("live", `Live · ${count(Math.ceil(flow))}/s`);
     else report("idle", "Connected");
   } catch (error) {
     if (!(error instanceof Refusal)) reportError(error);
