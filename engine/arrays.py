@@ -18,6 +18,6 @@ def with_room(array: Array, rows: int) -> Array:
     """The array, or a longer copy of it, so that appending costs constant time on average."""
     if rows <= len(array):
         return array
-    longer = np.empty_like(array, shape=(max(rows, len(array) * 3 // 2), *array.shape[1:]))
+    longer: Array = np.empty_like(array, shape=(max(rows, len(array) * 3 // 2), *array.shape[1:]))
     longer[: len(array)] = array
     return longer

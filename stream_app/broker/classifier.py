@@ -27,7 +27,7 @@ from stream_app.broker.wire import Fetched
 from stream_app.errors import ServiceError
 from stream_app.events.batches import SECOND
 from stream_app.events.reader import EventReader
-from stream_app.events.records import Kind
+from stream_app.events.records import BATCH_ROWS, Kind
 from stream_app.events.writer import DecisionWriter
 from stream_app.metrics import ClassifierMetrics
 from stream_app.settings import Settings
@@ -231,14 +231,14 @@ class ClassifierApp:
 
 
 def _slices(fetched: Fetched) -> Iterator[Fetched]:
-    """Parts that each give a bounded number of decisions, however long their lists of receivers."""
-    if max(map(len, filter(None, fetched.values)), default=0) <= _SHORT_RECORD_BYTES:
-        yield fetched
-        return
-    commas = np.cumsum([(value or b"").count(b",") for value in fetched.values])
-    cuts = (np.flatnonzero(np.diff(commas // _SLICE_COMMAS)) + 1).tolist()
+    """Parts with a bounded number of records, and of decisions if records list many receivers."""
+    values = fetched.values
+    cuts = list(range(BATCH_ROWS, len(values), BATCH_ROWS))
+    if max(map(len, filter(None, values)), default=0) > _SHORT_RECORD_BYTES:
+        commas = np.cumsum([(value or b"").count(b",") for value in values])
+        cuts = sorted({*cuts, *(np.flatnonzero(np.diff(commas // _SLICE_COMMAS)) + 1).tolist()})
     ends = [*fetched.offsets[cuts].tolist(), fetched.end]
-    for (first, last), end in zip(pairwise([0, *cuts, len(commas)]), ends, strict=True):
+    for (first, last), end in zip(pairwise([0, *cuts, len(values)]), ends, strict=True):
         rows = slice(first, last)
         yield replace(
             fetched,

@@ -85,5 +85,6 @@ class Decisions(Columns):
     @property
     def overruled(self) -> Bools:
         """Where sender and link turned the decision away from all that the content pointed to."""
-        turned: Bools = (self.content & self.decision) == 0
-        return turned & (self.content != 0) & (self.decision != 0)
+        both = (self.content != 0) & (self.decision != 0)
+        turned: Bools = both & (self.content & self.decision == 0)
+        return turned

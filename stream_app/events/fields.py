@@ -31,18 +31,19 @@ class Fields:
 
     def __init__(self, layout: Layout, records: Records) -> None:
         self._layout, self._records = layout, records
-        self._decoded, self.problems = layout.decode(records.values)
+        self._columns, self.problems, self._longest = layout.decode(records.values)
 
     def __len__(self) -> int:
-        return len(self._decoded)
+        return len(self._records)
 
     def raw(self, name: str) -> list[Any]:
-        return self._layout.column(self._decoded, name)
+        return self._columns.get(name) or [UNSET] * len(self)
 
     def present(self, name: str) -> list[Any] | None:
         """A column, unless no record has the field at all."""
         column = self.raw(name)
-        return None if column.count(UNSET) == len(column) else column
+        absent = not column or (column[0] is UNSET and column.count(UNSET) == len(column))
+        return None if absent else column
 
     def refuse(self, row: int, name: str, reason: str) -> None:
         self.problems.setdefault(row, f"{self._layout.paths[name]} {reason}")
@@ -64,19 +65,21 @@ class Fields:
         column = self.present(name)
         if column is None:
             return [None] * len(self)
-        return _uniform_ids(column) or self.each(name, column, _id, None)  # type: ignore[return-value]
+        return self._uniform_ids(column) or self.each(name, column, _id, None)  # type: ignore[return-value]
 
     def ids(self, name: str) -> list[str]:
         column = self.raw(name)
-        return _uniform_ids(column) or self._required(name, self.each(name, column, _id, None), "")
+        return self._uniform_ids(column) or self._required(
+            name, self.each(name, column, _id, None), ""
+        )
 
     def receivers(self) -> tuple[list[str], Ints | None]:
         """Every receiver and, unless each record has just one, how many each has."""
         column = self.raw("receiver")
-        if ids := _uniform_ids(column):
+        if ids := self._uniform_ids(column):
             return ids, None
         if set(map(type, column)) == {list} and set(map(len, column)) == {1}:  # noqa: SIM102
-            if ids := _uniform_ids([only for (only,) in column]):
+            if ids := self._uniform_ids([only for (only,) in column]):
                 return ids, None
         lists = self._required("receiver", self.each("receiver", column, _id_list, None), [""])
         return [id_ for ids in lists for id_ in ids], np.fromiter(map(len, lists), np.int64)
@@ -118,6 +121,17 @@ class Fields:
             for row, reason in sorted(self.problems.items())
         ]
 
+    def _uniform_ids(self, column: list[Any]) -> list[str] | None:
+        try:
+            "".join(column)  # The quickest way to learn that all are text.
+        except TypeError:
+            if set(map(type, column)) != {int}:
+                return None
+            column = list(map(str, column))
+        # An id is no longer than its record, and a character takes up to four bytes.
+        short = self._longest <= MAX_ID_BYTES or 4 * max(map(len, column)) <= MAX_ID_BYTES
+        return column if short and all(column) else None
+
     def _required(self, name: str, values: list[Value | None], blank: Value) -> list[Value]:
         for row, value in enumerate(values):
             if not value:
@@ -144,17 +158,6 @@ def uniform_numbers(column: list[Any]) -> Floats | None:
         with suppress(OverflowError):
             return np.fromiter(column, np.float64, len(column))
     return None
-
-
-def _uniform_ids(column: list[Any]) -> list[str] | None:
-    kinds = set(map(type, column))
-    if kinds == {int}:
-        column = list(map(str, column))
-    elif kinds != {str}:
-        return None
-    lengths = set(map(len, column))
-    # A character takes up to four bytes.
-    return column if 0 not in lengths and 4 * max(lengths) <= MAX_ID_BYTES else None
 
 
 def _id(value: object) -> str | None:

@@ -1,11 +1,13 @@
 """Finds the fields of JSON records, wherever the settings say they are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import UNSET
+from msgspec.structs import astuple
 
 from stream_app.events.records import MAX_RECORD_BYTES
 from stream_app.settings.events import EventFields
@@ -13,59 +15,67 @@ from stream_app.settings.events import EventFields
 Tree = dict[str, "Tree"]
 
 
-class Layout:
-    """A decoder for one kind of event that skips every field but those it was told of.
+class Decoded(NamedTuple):
+    columns: dict[str, list[Any]]
+    """By field. Where a record lacks one it has ``UNSET``, which is not the same as ``null``."""
+    problems: dict[int, str]
+    """By row, why a record could not be decoded, and so has no fields."""
+    longest: int
+    """The size of the largest record."""
 
-    A field that a record lacks reads as ``UNSET``, which is not the same as ``null``.
-    """
+
+class Layout:
+    """A decoder for one kind of event that skips every field but those it was told of."""
 
     def __init__(self, fields: EventFields, unread: Sequence[str] = ()) -> None:
         self.paths: dict[str, str] = {n: path for n, path in fields if path and n not in unread}
-        tree: Tree = {}
-        # JSON keys need not be Python names, so each becomes an attribute named by its position.
-        self._routes: dict[str, list[str]] = {}
-        for name, path in self.paths.items():
-            branch, self._routes[name] = tree, []
+        self._tree: Tree = {}
+        for path in self.paths.values():
+            branch = self._tree
             for key in path.split("."):
-                below = branch.setdefault(key, {})
-                self._routes[name].append(f"f{list(branch).index(key)}")
-                branch = below
-        record = _struct(tree)
+                branch = branch.setdefault(key, {})
+        record = _struct(self._tree)
         self._decode = msgspec.json.Decoder(record).decode
         self._blank = record()
 
-    def decode(self, values: Sequence[bytes | None]) -> tuple[list[Any], dict[int, str]]:
-        """One object a record, and why each that could not be decoded is blank."""
+    def decode(self, values: Sequence[bytes | None]) -> Decoded:
         problems: dict[int, str] = {}
-        if None in values or max(map(len, values), default=0) > MAX_RECORD_BYTES:  # type: ignore[arg-type]
+        longest = max(map(len, filter(None, values)), default=0)
+        if longest > MAX_RECORD_BYTES or not all(values):
             for row, value in enumerate(values):
                 if value is None:
                     problems[row] = "the record has no value"
                 elif len(value) > MAX_RECORD_BYTES:
                     problems[row] = f"the record has {len(value):,} bytes, and the limit is 1 MB"
             values = [b"{}" if row in problems else value for row, value in enumerate(values)]
-        decoded: list[Any] = []
+        records: list[Any] = []
         remaining = map(self._decode, values)  # type: ignore[arg-type]
-        while len(decoded) < len(values):
+        while len(records) < len(values):
             try:
-                decoded.extend(remaining)
+                records.extend(remaining)
             except (ValueError, RecursionError) as error:
-                problems[len(decoded)] = _reason(error)
-                decoded.append(self._blank)
-        return decoded, problems
+                problems[len(records)] = _reason(error)
+                records.append(self._blank)
+        found = dict(_columns(records, self._tree))
+        return Decoded({name: found[path] for name, path in self.paths.items()}, problems, longest)
 
-    def column(self, decoded: list[Any], name: str) -> list[Any]:
-        """One field of every record."""
-        if name not in self._routes:
-            return [UNSET] * len(decoded)
-        route = self._routes[name]
-        try:
-            return list(map(attrgetter(".".join(route)), decoded))
-        except AttributeError:
-            return _follow(decoded, route)
+
+def _columns(objects: list[Any], tree: Tree, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """The column of each path below a column of objects."""
+    try:
+        cells = list(chain.from_iterable(map(astuple, objects)))
+        columns = [cells[position :: len(tree)] for position in range(len(tree))]
+    except TypeError:
+        columns = [_follow(objects, attrgetter(f"f{position}")) for position in range(len(tree))]
+    for (key, branch), column in zip(tree.items(), columns, strict=True):
+        if branch:
+            yield from _columns(column, branch, f"{prefix}{key}.")
+        else:
+            yield prefix + key, column
 
 
 def _struct(tree: Tree) -> Any:
+    """JSON keys need not be Python names, so each attribute is named by its position."""
     fields: list[tuple[str, Any, Any]] = []
     for position, branch in enumerate(tree.values()):
         if branch:
@@ -77,15 +87,12 @@ def _struct(tree: Tree) -> Any:
     return msgspec.defstruct("Event", fields, rename=names, frozen=True, gc=False)
 
 
-def _follow(found: list[Any], route: list[str]) -> list[Any]:
-    """Follow a route past a null, which leads to null, and through lists, which give lists."""
-    for attribute in route:
-        step = attrgetter(attribute)
-        found = [
-            [item and step(item) for item in at] if type(at) is list else at and step(at)
-            for at in map(_flattened, found)
-        ]
-    return found
+def _follow(objects: list[Any], field: Callable[[Any], Any]) -> list[Any]:
+    """One field of each object, where a null leads to null, and a list gives a list."""
+    return [
+        [item and field(item) for item in at] if type(at) is list else at and field(at)
+        for at in map(_flattened, objects)
+    ]
 
 
 def _flattened(found: Any) -> Any:

@@ -64,9 +64,9 @@ class JsonEvents:
         for needed in (_has_all_keys, _has_an_end):
             for kind in kinds:
                 layout = self._layouts[kind]
-                decoded, problems = layout.decode(values)
-                ends = [layout.column(decoded, end) for end in ENDS[kind]]
-                times = layout.column(decoded, "time")
+                columns, problems, _ = layout.decode(values)
+                ends = [columns[end] for end in ENDS[kind]]
+                times = columns.get("time") or [UNSET] * len(values)
                 if self._schema.options.kind or all(map(all, ends)):
                     yield Rows.of(kind, lines, values, times)
                     return

@@ -39,7 +39,7 @@ class BeliefNetwork:
 
     def __init__(self, settings: Settings) -> None:
         self._limit = settings.belief.max_evidence
-        self._horizon = NEVER
+        self._horizon, self._sweep_at = NEVER, _SMALL
         self.evicted = 0
         """Masses dropped at the limit."""
         self._clear()
@@ -111,7 +111,7 @@ class BeliefNetwork:
     def _clear(self) -> None:
         # Version 0 stands for no knowledge. The arrays have room beyond the versions in use.
         self._rows, self._masses, self._size = np.zeros((1, 4), np.int64), Masses.vacuous(1), 1
-        self._history, self._has_deletions, self._sweep_at = History(), False, _SMALL
+        self._history, self._has_deletions = History(), False
 
     def _append(self, new: Versions, if_first: Ints) -> None:
         start, end = self._size, self._size + len(new)

@@ -92,7 +92,7 @@ def _assign(tree: dict[str, Any], key: str, text: str, known: Mapping[str, Field
 
 def _container(annotation: Any) -> Any:
     """``tuple``, ``list`` or ``dict`` for a setting that holds several values, optional or not."""
-    origins = map(get_origin, (annotation, *get_args(annotation)))
+    origins: list[Any] = [get_origin(option) for option in (annotation, *get_args(annotation))]
     return next((origin for origin in origins if origin in (tuple, list, dict)), None)
 
 
