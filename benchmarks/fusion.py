@@ -167,7 +167,7 @@ def _compare(settings: Settings, rows: int, repeats: int) -> dict[str, Timing]:
 
 
 def run(quick: bool) -> dict[str, object]:
-    rows, repeats = (20_000, 3) if quick else (150_000, 5)
+    rows, repeats = (15_000, 3) if quick else (60_000, 3)
     ratios: dict[str, list[float]] = {"pyds": [], "pybelief": []}
     shown = []
     for case, belief in CASES.items():

@@ -19,6 +19,7 @@ from stream_app.settings import Settings
 # mass and a node's deletion.
 _OWN, _DELETION = 1, 2
 _SMALL = 4096
+_SAMPLE = 256
 _GROWTH = 1.5
 
 
@@ -80,8 +81,12 @@ class BeliefNetwork:
         return self._masses.take(np.maximum(own, 0)), self._masses.take(links)
 
     def forget(self, before: int) -> None:
-        """No message before this time will ask again. Memory is freed as more evidence comes."""
+        """No message before this time will ask again. A sample tells when to free the memory."""
         self._horizon = before
+        if self._size > _SMALL:
+            sample = np.arange(1, self._size, self._size // _SAMPLE)
+            if self._are_needed(sample).mean() < 1 / _GROWTH:
+                self._sweep()
 
     def dump(self) -> Iterator[bytes]:
         """The network as it is now, in pieces for ``load``."""
@@ -95,8 +100,7 @@ class BeliefNetwork:
     def _link(self, source: Ints, target: Ints, times: Ints) -> Ints:
         """The version of each edge that holds, or 0 where none gives a mass."""
         found = np.maximum(self._history.at(pair(source, target), times), 0)
-        void = self._masses.starts[found] == self._masses.starts[found + 1]
-        return np.where(void | self._ended(found, times), 0, found)
+        return np.where(self._are_void(found) | self._ended(found, times), 0, found)
 
     def _ended(self, versions: Ints, times: Ints) -> Bools:
         """Whether one end of each link was deleted since that version, and by the given time."""
@@ -123,20 +127,25 @@ class BeliefNetwork:
         self._has_deletions |= bool(np.any(new.target == _DELETION))
         self._size = end
 
-    def _needed(self) -> Versions:
-        """The versions that hold at the horizon or after it."""
-        versions = np.arange(1, self._size)
-        source, target, time, since = self._rows[1 : self._size].T.copy()
+    def _are_needed(self, versions: Ints) -> Bools:
+        """Whether each version holds at the horizon or after it."""
+        source, target, _, since = self._rows[versions].T.copy()
         # Each version is asked for at its own start, or at the horizon if that is later.
         asked = np.maximum(since, self._horizon)
-        needed = self._history.at(pair(source, target), asked) == versions
+        needed: Bools = self._history.at(pair(source, target), asked) == versions
         needed &= (target == _OWN) | (target == _DELETION) | ~self._ended(versions, asked)
         # Nothing is left for an old deletion, or an old clearing, to hide.
-        needed &= (since > self._horizon) | (np.diff(self._masses.starts[1 : self._size + 1]) > 0)
-        kept = np.flatnonzero(needed)
-        return Versions(
-            source[kept], target[kept], time[kept], since[kept], self._masses.take(kept + 1)
-        )
+        needed &= (since > self._horizon) | ~self._are_void(versions)
+        return needed
+
+    def _are_void(self, versions: Ints) -> Bools:
+        void: Bools = self._masses.starts[versions] == self._masses.starts[versions + 1]
+        return void
+
+    def _needed(self) -> Versions:
+        kept = 1 + np.flatnonzero(self._are_needed(np.arange(1, self._size)))
+        source, target, time, since = self._rows[kept].T.copy()
+        return Versions(source, target, time, since, self._masses.take(kept))
 
     def _sweep(self) -> None:
         versions = self._needed()

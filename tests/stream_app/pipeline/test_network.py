@@ -99,6 +99,13 @@ def test_superseded_versions_do_not_pile_up():
     assert believed(stage.network, 39_000)[0] == "Place"
 
 
+def test_a_long_history_is_freed_once_messages_have_passed_it():
+    stage = Stage()
+    learn_labels(stage, ["ann", "bo"] * 10_000, range(20_000))
+    stage.network.forget(19_999 * 10**6)
+    assert len(stage.network) == 2
+
+
 def test_at_its_limit_the_network_drops_the_oldest_masses_and_counts_them():
     stage = Stage(belief={"max_evidence": 3000})
     learn_labels(stage, range(5000), range(5000))
