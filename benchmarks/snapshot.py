@@ -21,7 +21,7 @@ BATCH = 1000
 
 def run(quick: bool) -> dict[str, object]:
     networkit.setNumberOfThreads(1)
-    planted, truth = graphs.lfr(20_000 if quick else 100_000, 0.3)
+    planted, truth = graphs.lfr(100_000, 0.3)
     ours, update = _snapshots(planted, 3 if quick else 7)
     snapshot = update.snapshot
     peer_graph = graphs.to_networkit(snapshot.graph)
