@@ -23,7 +23,7 @@ from stream_app.broker.watermark import Note
 from stream_app.broker.wire import Fetched, encode, encode_lines
 from stream_app.events.batches import SECOND, Decisions, Messages
 from stream_app.events.records import Kind
-from stream_app.pipeline.classifier import Classifier, Held, Outcome, fingerprint
+from stream_app.pipeline.classifier import Classifier, Held, Outcome
 from stream_app.pipeline.identity import partitions_of
 from stream_app.pipeline.network import BeliefNetwork
 
@@ -92,7 +92,10 @@ class Partition:
     async def recover(self) -> None:
         """Read the journal, which the claim has settled, and go on from the offsets in it."""
         station = self._station
-        present = fingerprint(station.settings) | {"topics.messages": self.input.topic}
+        present = journal.frames(station.settings) | {
+            "fusion.window": station.settings.fusion.window,
+            "topics.messages": self.input.topic,
+        }
         entries = await journal.read(station.cluster, self._place)
         if progress := journal.last_progress(entries, Progress):
             way = (

@@ -106,9 +106,8 @@ class Fields:
         if times is None:
             times = np.array(self.each("time", column, _time, math.nan), np.float64)
         dated = ~np.isnan(times)
-        return np.where(
-            dated, microseconds(np.where(dated, times, 0)), self._records.timestamps
-        ), dated
+        own = microseconds(np.where(dated, times, 0))
+        return np.where(dated, own, self._records.timestamps), dated
 
     def usable(self) -> Bools:
         usable = np.ones(len(self), np.bool_)

@@ -47,12 +47,6 @@ class Outcome:
     """Messages whose receivers belong to other partitions."""
 
 
-def fingerprint(settings: Settings) -> dict[str, object]:
-    """The settings under which stored state means what it says."""
-    frames = {f"belief.frames.{name}": list(classes) for name, classes in settings.belief.frames}
-    return {**frames, "fusion.window": settings.fusion.window}
-
-
 class Classifier:
     """Holds the window of one partition's receivers. Senders and links come from ``network``."""
 
@@ -158,6 +152,10 @@ class Classifier:
         self._clock.resume(clock)
 
     @property
+    def _present(self) -> int:
+        return max(self._clock.reading, self._watermark)
+
+    @property
     def _horizon(self) -> int:
         return max(self._watermark - self._lateness - self._span, self._shed_until)
 
@@ -167,9 +165,8 @@ class Classifier:
             return identity, times, self._seen.admit(identity, times)
         # A late message's own time would expire at once, so its id is remembered at the present,
         # and apart from the others. Its first delivery may still have been in time.
-        present = max(self._clock.reading, self._watermark)
         apart = np.where(late & (identity != NO_ID), pair(identity, 1), identity)
-        held_at = np.where(late, np.maximum(times, present), times)
+        held_at = np.where(late, np.maximum(times, self._present), times)
         new = self._seen.admit(apart, held_at)
         new[late] &= self._seen.admit(identity[late], times[late], remember=False)
         return apart, held_at, new
@@ -208,9 +205,7 @@ class Classifier:
         if np.count_nonzero(needed) <= self._limit:
             return needed
         rows = np.flatnonzero(needed)
-        present = max(self._clock.reading, self._watermark)
+        nearest = np.argpartition(np.abs(times[rows] - self._present), self._limit)[: self._limit]
         kept = np.zeros_like(needed)
-        kept[rows[np.argpartition(np.abs(times[rows] - present), self._limit)[: self._limit]]] = (
-            True
-        )
+        kept[rows[nearest]] = True
         return kept

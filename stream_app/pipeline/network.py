@@ -54,7 +54,7 @@ class BeliefNetwork:
 
     def learn(self, events: Nodes | Edges) -> None:
         rows = np.flatnonzero(events.sets_mass | events.deleted)
-        if not len(rows):
+        if not (changes := len(rows)):
             return
         if isinstance(events, Nodes):
             source, target = hashes(events.node), np.full(len(events), _OWN)
@@ -64,7 +64,7 @@ class BeliefNetwork:
             # A deleted node loses its mass, and a second row marks when its links ended.
             rows = np.concatenate([rows, np.flatnonzero(events.deleted)])
         target, deleted, time = target[rows], events.deleted[rows], events.time[rows]
-        target[np.count_nonzero(events.sets_mass | events.deleted) :] = _DELETION
+        target[changes:] = _DELETION
         masses = Masses.concatenate([events.mass, Masses.vacuous(1)])
         masses = masses.take(np.where(deleted, len(events), rows))
         if_first = np.where(events.dated[rows] | deleted, time, NEVER)
