@@ -9,7 +9,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from benchmarks.feed import Feed, Record
 from benchmarks.local_kafka import LocalKafka
 from benchmarks.workers import Worker, settings_of
-from stream_app.broker.topics import Role, ensure_topics
+from stream_app.broker.plumbing.topics import Role, ensure_topics
 
 
 class Deployment(ExitStack):

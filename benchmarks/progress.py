@@ -2,9 +2,10 @@
 
 import asyncio
 
-from stream_app.broker import evidence, journal, partition
-from stream_app.broker.cluster import Bound, Cluster, Place, connect, places
-from stream_app.broker.topics import INPUTS, Role, Topics
+from stream_app.broker.classifier import evidence, partition
+from stream_app.broker.plumbing.cluster import Bound, Cluster, Place, connect, places
+from stream_app.broker.plumbing.topics import INPUTS, Role, Topics
+from stream_app.broker.worker import journal
 from stream_app.settings import Settings
 
 

@@ -8,7 +8,7 @@ from benchmarks import endless
 from benchmarks.local_kafka import LocalKafka
 from benchmarks.report import table
 from benchmarks.workers import Worker, settings_of
-from stream_app.broker.send import Publisher
+from stream_app.broker.clients.send import Publisher
 from stream_app.events.records import Kind
 
 NODES = 10_000

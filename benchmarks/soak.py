@@ -13,10 +13,10 @@ from benchmarks import endless
 from benchmarks.local_kafka import LocalKafka
 from benchmarks.report import table
 from benchmarks.workers import Worker, settings_of
-from stream_app.broker.cluster import Bound, connect, places
-from stream_app.broker.connection import administration
-from stream_app.broker.send import Publisher
-from stream_app.broker.topics import INTERNAL, Role, Topics, ensure_topics
+from stream_app.broker.clients.send import Publisher
+from stream_app.broker.plumbing.cluster import Bound, connect, places
+from stream_app.broker.plumbing.connection import administration
+from stream_app.broker.plumbing.topics import INTERNAL, Role, Topics, ensure_topics
 from stream_app.settings import Settings
 
 SAMPLES = 30

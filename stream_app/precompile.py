@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.communities.graph import Graph
 from engine.text.training import train
-from stream_app.broker import wire
+from stream_app.broker.plumbing import wire
 from stream_app.demo.simulation import TICKS, Simulation
 from stream_app.events.batches import Decisions, Edges, Messages, Nodes
 from stream_app.events.reader import EventReader

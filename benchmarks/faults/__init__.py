@@ -19,8 +19,8 @@ from benchmarks.local_kafka import LocalKafka
 from benchmarks.progress import all_committed
 from benchmarks.report import table
 from benchmarks.workers import PATIENCE, assignments, settings_of
-from stream_app.broker.send import Publisher
-from stream_app.broker.topics import Role, ensure_topics
+from stream_app.broker.clients.send import Publisher
+from stream_app.broker.plumbing.topics import Role, ensure_topics
 from stream_app.events.records import Kind
 from stream_app.settings import Settings
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import orjson
 
-from stream_app.broker.tail import follow
-from stream_app.broker.topics import Role
+from stream_app.broker.clients.tail import follow
+from stream_app.broker.plumbing.topics import Role
 from stream_app.settings import Settings
 
 

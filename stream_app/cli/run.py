@@ -22,6 +22,6 @@ if TYPE_CHECKING:
 @with_broker
 def run(settings: "Settings", role: str) -> None:
     """Run the service on Kafka, making the topics that are missing."""
-    from stream_app.broker.service import run_service
+    from stream_app.broker.service.roles import run_service
 
     run_service(settings, role)

@@ -28,8 +28,8 @@ def send(files: tuple[Path, ...], options: "FileOptions", settings: "Settings") 
     FILE is anything that replay reads, or - for standard input. Missing input topics are made.
     Rows that cannot be read go to the dead letters' topic.
     """
-    from stream_app.broker.send import Publisher
-    from stream_app.broker.topics import INPUTS
+    from stream_app.broker.clients.send import Publisher
+    from stream_app.broker.plumbing.topics import INPUTS
     from stream_app.files.timeline import Timeline
     from stream_app.logs import configure_logging
 

@@ -27,8 +27,8 @@ def tail(
     TOPIC is decisions, communities, memberships, dead-letters, or the full name of any topic. A
     terminal gets a table and a pipe gets JSON Lines. Only committed records are shown.
     """
-    from stream_app.broker.listing import Table, json_lines
-    from stream_app.broker.tail import follow, role_of
+    from stream_app.broker.clients.display import Table, json_lines
+    from stream_app.broker.clients.tail import follow, role_of
     from stream_app.logs import configure_logging
 
     configure_logging(settings, quiet=True)

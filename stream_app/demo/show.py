@@ -60,7 +60,7 @@ def perform(settings: Settings, seconds: float, seed: int) -> None:
 
 def feed(settings: Settings, seconds: float, seed: int) -> None:
     """Send the plot again and again, until Ctrl-C or SIGTERM."""
-    from stream_app.broker.send import Publisher
+    from stream_app.broker.clients.send import Publisher
 
     _prepare(settings)
     if not _has_broker(settings):

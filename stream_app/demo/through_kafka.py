@@ -14,9 +14,9 @@ from queue import SimpleQueue
 from threading import Event, Thread
 from urllib.parse import urlsplit
 
-from stream_app.broker.send import Publisher
-from stream_app.broker.tail import follow
-from stream_app.broker.topics import ensure_topics
+from stream_app.broker.clients.send import Publisher
+from stream_app.broker.clients.tail import follow
+from stream_app.broker.plumbing.topics import ensure_topics
 from stream_app.demo.scoreboard import Results
 from stream_app.demo.simulation import Tick
 from stream_app.errors import ServiceError
@@ -110,7 +110,7 @@ def _apart(settings: Settings, port: int | None) -> Settings:
 
 
 def _serve(settings: Settings) -> None:
-    from stream_app.broker.service import run_service
+    from stream_app.broker.service.roles import run_service
 
     def end_with_the_demo() -> None:
         if parent := multiprocessing.parent_process():

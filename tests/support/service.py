@@ -11,8 +11,8 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from benchmarks.progress import all_committed
 from benchmarks.workers import PATIENCE, Worker, assignments, settings_of, wait_for
-from stream_app.broker.connection import administration
-from stream_app.broker.topics import ensure_topics
+from stream_app.broker.plumbing.connection import administration
+from stream_app.broker.plumbing.topics import ensure_topics
 from tests.support.commands import beliefstream
 from tests.support.scenarios import NOON
 

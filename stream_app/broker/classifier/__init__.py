@@ -1,0 +1,1 @@
+"""The classifier worker, which decides the messages of its partitions."""

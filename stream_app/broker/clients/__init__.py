@@ -1,0 +1,1 @@
+"""The clients ``send`` and ``tail``."""

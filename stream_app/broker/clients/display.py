@@ -1,0 +1,137 @@
+"""How ``tail`` shows records: as JSON Lines, or as the rows of a table without an end."""
+
+import shutil
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+import orjson
+from rich.cells import cell_len, set_cell_size
+
+from stream_app.broker.plumbing.topics import Role
+from stream_app.terminal import printable
+
+Record = dict[str, Any]
+
+_USUAL_WIDTH = 80
+_ORIGIN_WIDTH = 26
+
+
+class Column(NamedTuple):
+    title: str
+    width: int
+    """Cells on a terminal of 80. A wider one widens the columns that stretch."""
+    show: Callable[[Record], object]
+    stretches: bool = False
+
+
+def _field(name: str, width: int, *, stretches: bool = False) -> Column:
+    return Column(name, width, lambda record: record.get(name), stretches)
+
+
+def _verdict(result: Record) -> str:
+    """The decision with the BetP of its class."""
+    return f"{result['decision']} {max(result['betp'].values()):.2f}" if result["decision"] else "-"
+
+
+def _degrees(record: Record) -> str:
+    if record.get("deleted"):
+        return "(left the graph)"
+    return " ".join(f"{each['community']}:{each['degree']:.2f}" for each in record["preference"])
+
+
+def _origin(record: Record) -> str:
+    """Cut at the front, since the line or offset at its end matters most."""
+    place = ":".join(map(str, record["origin"].values()))
+    return place if len(place) <= _ORIGIN_WIDTH else "…" + place[1 - _ORIGIN_WIDTH :]
+
+
+def _time(record: Record) -> str | None:
+    if "time" not in record:
+        return None
+    return f"{datetime.fromtimestamp(record['time'], UTC):%Y-%m-%d %H:%M:%S}"
+
+
+_TIME = Column("time (UTC)", 19, _time)
+_COLUMNS: dict[Role | None, tuple[Column, ...]] = {
+    Role.DECISIONS: (
+        _TIME,
+        _field("sender", 8, stretches=True),
+        _field("receiver", 8, stretches=True),
+        _field("content", 7),
+        Column("decision", 12, _verdict),
+        Column("conflict", 8, lambda record: f"{record['conflict']:.2f}"),
+        Column("fused", 12, lambda record: _verdict(record["fused"])),
+    ),
+    Role.COMMUNITIES: (
+        _TIME,
+        _field("snapshot", 8),
+        _field("community", 9),
+        _field("method", 10),
+        Column("event", 9, lambda record: record.get("event", "(removed)")),
+        _field("size", 7),
+        Column("related", 12, lambda record: " ".join(record.get("related", ())), stretches=True),
+    ),
+    Role.MEMBERSHIPS: (
+        _TIME,
+        _field("snapshot", 8),
+        _field("node", 16, stretches=True),
+        _field("sugeno", 7),
+        Column("preference", 26, _degrees, stretches=True),
+    ),
+    Role.DEAD_LETTERS: (
+        Column("origin", _ORIGIN_WIDTH, _origin),
+        _field("reason", 38, stretches=True),
+        _field("original", 14, stretches=True),
+    ),
+}
+
+
+def json_lines(values: Iterable[bytes]) -> bytes:
+    """One line of JSON for each record, whatever it holds."""
+    return b"\n".join([*map(_one_line, values), b""])
+
+
+def _one_line(value: bytes) -> bytes:
+    try:
+        if not value.isascii():
+            value.decode()
+        return msgspec.json.format(value, indent=-1)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return orjson.dumps({"unreadable": value.decode(errors="backslashreplace")})
+
+
+class Table:
+    """The rows of an output topic. A record of any other shape is shown as it is."""
+
+    def __init__(self, role: Role | None) -> None:
+        self._columns = _COLUMNS.get(role, ())
+        spare = max(0, shutil.get_terminal_size().columns - _USUAL_WIDTH)
+        share = spare // max(1, sum(column.stretches for column in self._columns))
+        self._widths = [column.width + share * column.stretches for column in self._columns]
+        titles = [column.title.upper() for column in self._columns]
+        self._heading = [self._row(titles)] if titles else []
+
+    def lines(self, values: Iterable[bytes]) -> bytes:
+        lines, self._heading = [*self._heading, *map(self._line, values), ""], []
+        return "\n".join(lines).encode()
+
+    def _line(self, value: bytes) -> str:
+        try:
+            record = orjson.loads(value)
+            row = self._row([column.show(record) for column in self._columns])
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, OSError):
+            row = ""
+        return row or printable(_one_line(value).decode())
+
+    def _row(self, cells: Iterable[object]) -> str:
+        return " ".join(map(_fit, cells, self._widths)).rstrip()
+
+
+def _fit(cell: object, width: int) -> str:
+    # Marks that take no room could otherwise make a cell of any length.
+    text = printable("-" if cell is None else str(cell)[: 4 * width])
+    if cell_len(text) > width:
+        return set_cell_size(text, width - 1) + "…"
+    return set_cell_size(text, width)

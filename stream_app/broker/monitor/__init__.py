@@ -1,0 +1,1 @@
+"""The monitor worker, which follows the graph and publishes its communities."""

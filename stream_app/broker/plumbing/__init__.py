@@ -1,0 +1,1 @@
+"""What every client of Kafka needs: connections, topics, requests and record batches."""

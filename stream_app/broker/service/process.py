@@ -1,0 +1,69 @@
+"""The life of one service process: its signals, its web server and its log."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from stream_app.broker.plumbing.connection import plain_errors
+from stream_app.settings import Settings
+from stream_app.web.server import WebServer
+
+log = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 30
+_GC_THRESHOLD = 100_000
+"""A batch is many short-lived objects without cycles. Searching them would cost a quarter more."""
+
+
+class Throttle(logging.Filter):
+    """Lets each warning through twice a minute, be its cause bad records or an absent broker."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: dict[tuple[str, int], tuple[float, int]] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        source = record.pathname, record.lineno
+        shown, withheld = self._seen.get(source, (0, 0))
+        if record.created - shown < _QUIET_SECONDS:
+            self._seen[source] = shown, withheld + 1
+            return False
+        if withheld:
+            record.similar_withheld = withheld
+        self._seen[source] = record.created, 0
+        return True
+
+
+def run_process(settings: Settings, work: Callable[[asyncio.Event], Awaitable[None]]) -> None:
+    """Run the work, and set its event on SIGTERM or Ctrl-C."""
+
+    async def main() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        await work(stop)
+        log.info("stopped")
+
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(Throttle())
+    # Faust warns of every timer that a long batch has delayed.
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)
+    gc.freeze()
+    gc.set_threshold(_GC_THRESHOLD)
+    with plain_errors(settings.broker):
+        asyncio.run(main())
+
+
+@asynccontextmanager
+async def serving(server: WebServer) -> AsyncIterator[None]:
+    await server.start()
+    log.info("listening on %s", server.url, extra={"url": server.url})
+    try:
+        yield
+    finally:
+        await server.stop()

@@ -1,0 +1,1 @@
+"""What the classifier and the monitor share: the Faust transport, journals and transactions."""
