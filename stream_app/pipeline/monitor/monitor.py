@@ -10,18 +10,17 @@ import numpy as np
 from engine.arrays import Bools, Floats
 from engine.communities.tracking import Lineage, track
 from stream_app.events.batches import Decisions, Edges, Nodes
-from stream_app.pipeline.monitor import checkpoint
-from stream_app.pipeline.monitor.checkpoint import State
+from stream_app.pipeline.monitor.checkpoint.pieces import State, pieces, replayed
+from stream_app.pipeline.monitor.checkpoint.stored import Stored, state_of
 from stream_app.pipeline.monitor.communities import Communities
 from stream_app.pipeline.monitor.detection import Detector
-from stream_app.pipeline.monitor.ledger import Frozen, Ledger
+from stream_app.pipeline.monitor.ledger.ledger import Frozen, Ledger
+from stream_app.pipeline.monitor.ledger.traffic import Span
 from stream_app.pipeline.monitor.mail import Mail
 from stream_app.pipeline.monitor.profiles import profile
 from stream_app.pipeline.monitor.records import Published, community_records, membership_records
 from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
-from stream_app.pipeline.monitor.stored import Stored, state_of
 from stream_app.pipeline.monitor.ties import Ties
-from stream_app.pipeline.monitor.traffic import Span
 from stream_app.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class Update:
 
     def checkpoint(self, full: bool) -> Iterator[bytes]:
         """What ``Monitor.load`` needs: all of it, or what changed since the snapshot before."""
-        return checkpoint.pieces(self._state(), None if full else self._earlier_state())
+        return pieces(self._state(), None if full else self._earlier_state())
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,9 +135,9 @@ class Monitor:
         self._last = _Last(frozen, ties, snapshot, state, detector.settings)
         return Update(snapshot, communities, memberships, state, last.state)
 
-    def load(self, pieces: Iterable[bytes]) -> None:
-        """Go on from the last of a run of checkpoints. The monitor must be new."""
-        state = checkpoint.replayed(pieces)
+    def load(self, checkpoints: Iterable[bytes]) -> None:
+        """Go on from the pieces of a run of checkpoints. The monitor must be new."""
+        state = replayed(checkpoints)
         if not state.header:
             return
         stored = Stored.read(state, self._settings.belief.frames)

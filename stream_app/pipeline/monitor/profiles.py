@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.communities.cover import Cover
-from stream_app.pipeline.monitor.declared_nodes import Declarations
-from stream_app.pipeline.monitor.tally import ends, pair
+from stream_app.pipeline.monitor.ledger.nodes import Declarations
+from stream_app.pipeline.monitor.tally import ends, joined
 
 TOP_CATEGORIES = 3
 
@@ -62,7 +62,7 @@ def profile(name: str, category: bool, cover: Cover, slots: Ints, known: Declara
         return Spread.of(communities, values, cover.count)
 
     _, examples, codes = np.unique(values, return_index=True, return_inverse=True)
-    keys, counts = np.unique(pair(communities, codes), return_counts=True)
+    keys, counts = np.unique(joined(communities, codes), return_counts=True)
     order = np.lexsort((-counts, keys >> 32))
     (rows, codes), counts = ends(keys[order]), counts[order]
     common = np.arange(len(rows)) - np.searchsorted(rows, rows) < TOP_CATEGORIES

@@ -8,11 +8,11 @@ from engine.arrays import Bools, Ints
 from engine.communities.graph import Graph
 from stream_app.events.batches import AttributeValue
 from stream_app.pipeline.monitor.communities import Communities, Happening, Method
-from stream_app.pipeline.monitor.declared_nodes import Declarations
+from stream_app.pipeline.monitor.ledger.nodes import Declarations
+from stream_app.pipeline.monitor.ledger.traffic import Fused
 from stream_app.pipeline.monitor.mail import Mail
 from stream_app.pipeline.monitor.profiles import Profile
 from stream_app.pipeline.monitor.tally import Tally
-from stream_app.pipeline.monitor.traffic import Fused
 
 __all__ = ["Fit", "Happening", "Snapshot"]
 

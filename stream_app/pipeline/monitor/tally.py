@@ -91,19 +91,19 @@ class Tally:
         return type(self)(keys, values)
 
 
-def pair(first: Ints, second: Ints) -> Ints:
+def joined(first: Ints, second: Ints) -> Ints:
     """One key for two numbers below 2³¹."""
     return first << 32 | second
 
 
 def ends(keys: Ints) -> tuple[Ints, Ints]:
-    """The two numbers of each pair."""
+    """The two numbers that were joined in each key."""
     return keys >> 32, keys & 0xFFFFFFFF
 
 
 def tie(first: Ints, second: Ints) -> Ints:
     """The key of two nodes, in either order."""
-    return pair(np.minimum(first, second), np.maximum(first, second))
+    return joined(np.minimum(first, second), np.maximum(first, second))
 
 
 @kernel

@@ -15,9 +15,9 @@ from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.graph import Graph
 from engine.compiled import kernel
 from stream_app.events.batches import MILLION
-from stream_app.pipeline.monitor.declared_edges import declared_weights
-from stream_app.pipeline.monitor.ledger import Frozen
-from stream_app.pipeline.monitor.tally import ends, pair
+from stream_app.pipeline.monitor.ledger.edges import declared_weights
+from stream_app.pipeline.monitor.ledger.ledger import Frozen
+from stream_app.pipeline.monitor.tally import ends, joined
 
 # Sorting holds the GIL, so names are sorted in runs that each take a few milliseconds.
 _SORTED_AT_ONCE = 20_000
@@ -92,7 +92,7 @@ def _changes(earlier: Frozen, frozen: Frozen, number: Ints) -> tuple[Ints, Float
     u, v = (number[end] for end in ends(ties))
     kept = (u >= 0) & (v >= 0) & (u != v)
     u, v, weights = u[kept], v[kept], weights[kept]
-    keys = np.concatenate((pair(u, v), pair(v, u), [_LAST]))
+    keys = np.concatenate((joined(u, v), joined(v, u), [_LAST]))
     order = np.argsort(keys)
     return keys[order], np.concatenate((weights, weights, [0.0]))[order]
 

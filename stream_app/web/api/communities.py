@@ -10,10 +10,10 @@ from stream_app.pipeline.monitor.communities import Communities, Method
 from stream_app.pipeline.monitor.profiles import Spread
 from stream_app.pipeline.monitor.records import describe
 from stream_app.web.api.query import Json, NotFoundError, Paged, Query
-from stream_app.web.atlas import Atlas
 from stream_app.web.live import LiveView
-from stream_app.web.ranking import largest
-from stream_app.web.timeline import Turn
+from stream_app.web.live.atlas import Atlas
+from stream_app.web.live.ranking import largest
+from stream_app.web.live.timeline import Turn
 
 _OVERLAPS = 8
 

@@ -10,7 +10,7 @@ from stream_app.events.batches import MILLION, SECOND
 from stream_app.pipeline.explanation import explain
 from stream_app.web.api.query import Json, Limited, NotFoundError, Query, QueryError
 from stream_app.web.live import LiveView
-from stream_app.web.recent import Entry, Flag, Selection
+from stream_app.web.live.recent import Entry, Flag, Selection
 
 
 class DecisionsQuery(Limited):

@@ -9,10 +9,10 @@ from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.web.api.decisions import listed, message_frame, verdict
 from stream_app.web.api.query import Json, Limited, NotFoundError, Paged, Query
-from stream_app.web.atlas import RANKED
 from stream_app.web.live import LiveView
-from stream_app.web.ranking import largest
-from stream_app.web.recent import End, Flag, Selection
+from stream_app.web.live.atlas import RANKED
+from stream_app.web.live.ranking import largest
+from stream_app.web.live.recent import End, Flag, Selection
 
 _SUBJECTS = 10
 _CLOSEST = 10

@@ -7,7 +7,7 @@ from pydantic import field_validator
 from engine.arrays import Floats
 from stream_app.web.api.query import Json, Query
 from stream_app.web.live import LiveView
-from stream_app.web.mix import STEPS, TALLIES
+from stream_app.web.live.mix import STEPS, TALLIES
 
 _LIVE_WITHIN_SECONDS = 3600
 _LIVE_STEPS = [step for step in STEPS if step <= 900]

@@ -9,8 +9,8 @@ from engine.arrays import Bools, Bytes, Indices, Ints
 from stream_app.events.batches import MILLION, SECOND, Decisions
 from stream_app.events.columns import Columns
 from stream_app.pipeline.clock import NEVER
+from stream_app.pipeline.monitor.ledger.roster import REFUSED
 from stream_app.pipeline.monitor.mail import ADVERTISING, BETP, RECEIVED, SENT
-from stream_app.pipeline.monitor.roster import REFUSED
 from stream_app.pipeline.monitor.tally import Tally, ends, tie
 from stream_app.settings import Settings
 

@@ -14,8 +14,8 @@ from engine.compiled import kernel
 from stream_app.events.batches import Edges
 from stream_app.events.columns import Columns
 from stream_app.pipeline.clock import NEVER
-from stream_app.pipeline.monitor.declared_nodes import Deletions
-from stream_app.pipeline.monitor.roster import REFUSED, widened
+from stream_app.pipeline.monitor.ledger.nodes import Deletions
+from stream_app.pipeline.monitor.ledger.roster import REFUSED, widened
 from stream_app.pipeline.monitor.tally import Tally, ends, tie
 
 _EXISTENCE, _WEIGHED, _WEIGHT = range(3)

@@ -10,7 +10,7 @@ import msgspec
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.communities import Method
 from stream_app.pipeline.monitor.snapshot import Happening, Snapshot
-from stream_app.web.layout import Place
+from stream_app.web.live.layout import Place
 
 Turn = Literal["born", "split", "merged", "died"]
 KEPT_EVENTS = 5000

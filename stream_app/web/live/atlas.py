@@ -12,9 +12,9 @@ from engine.arrays import Floats, Ints
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.communities import Communities, Method
 from stream_app.pipeline.monitor.snapshot import Happening, Snapshot
-from stream_app.web.directory import Directory
-from stream_app.web.layout import Place, arrange
-from stream_app.web.ranking import largest
+from stream_app.web.live.directory import Directory
+from stream_app.web.live.layout import Place, arrange
+from stream_app.web.live.ranking import largest
 
 MAPPED = 10_000
 """The most communities that a map shows: the largest."""

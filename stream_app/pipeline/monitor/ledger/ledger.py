@@ -1,4 +1,4 @@
-"""Keeps the network between snapshots: declared nodes and edges, and the window's traffic.
+"""Takes in events and decisions, and gives the network as it is at one moment.
 
 Events are only noted as they come. They are folded into the tallies at a snapshot, or sooner when
 they are many, since a fold costs one pass over the tallies however few the events are.
@@ -15,11 +15,11 @@ from stream_app.events.attributes import AttributeReader
 from stream_app.events.batches import Decisions, Edges, Nodes
 from stream_app.pipeline import clock
 from stream_app.pipeline.clock import NEVER, Clock
-from stream_app.pipeline.monitor.declared_edges import DeclaredEdges
-from stream_app.pipeline.monitor.declared_nodes import Declarations, DeclaredNodes
-from stream_app.pipeline.monitor.roster import REFUSED, Roster
+from stream_app.pipeline.monitor.ledger.edges import DeclaredEdges
+from stream_app.pipeline.monitor.ledger.nodes import Declarations, DeclaredNodes
+from stream_app.pipeline.monitor.ledger.roster import REFUSED, Roster
+from stream_app.pipeline.monitor.ledger.traffic import Span, Totals, Traffic
 from stream_app.pipeline.monitor.tally import Tally
-from stream_app.pipeline.monitor.traffic import Span, Totals, Traffic
 from stream_app.settings import Settings
 
 _FEWEST_TO_FOLD = 200_000

@@ -1,4 +1,4 @@
-"""What the dashboard shows. Drivers write to it from any thread, and the API reads it."""
+"""The view that drivers write to from any thread, and that the API reads."""
 
 import logging
 import secrets
@@ -14,10 +14,10 @@ from stream_app.events.batches import Decisions
 from stream_app.pipeline.monitor.communities import Method
 from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.settings import Settings
-from stream_app.web.atlas import Atlas, Places
-from stream_app.web.mix import Bars, Mix
-from stream_app.web.recent import BLOCK_ROWS, Recent
-from stream_app.web.timeline import Milestone, Tally, Timeline
+from stream_app.web.live.atlas import Atlas, Places
+from stream_app.web.live.mix import Bars, Mix
+from stream_app.web.live.recent import BLOCK_ROWS, Recent
+from stream_app.web.live.timeline import Milestone, Tally, Timeline
 
 FORMAT_VERSION = 1
 STORED_DECISIONS = 2000

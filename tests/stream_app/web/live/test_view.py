@@ -5,8 +5,8 @@ import pytest
 from stream_app.settings import Settings
 from stream_app.settings.web import WebSettings
 from stream_app.web.live import LiveView
-from stream_app.web.mix import BARS
-from stream_app.web.recent import BLOCK_ROWS
+from stream_app.web.live.mix import BARS
+from stream_app.web.live.recent import BLOCK_ROWS
 from tests.support.dashboard import NOON, clique, letter, team
 
 YEAR = 365 * 86_400

@@ -11,13 +11,13 @@ from engine.belief import Frame
 from engine.communities.cover import Cover
 from engine.communities.tracking import Lineage
 from stream_app.events.columns import FormatError
-from stream_app.pipeline.monitor.checkpoint import State
+from stream_app.pipeline.monitor.checkpoint.pieces import State
 from stream_app.pipeline.monitor.communities import Method
-from stream_app.pipeline.monitor.declared_nodes import Declarations
-from stream_app.pipeline.monitor.ledger import Clocks, Frozen
+from stream_app.pipeline.monitor.ledger.ledger import Clocks, Frozen
+from stream_app.pipeline.monitor.ledger.nodes import Declarations
+from stream_app.pipeline.monitor.ledger.traffic import Totals
 from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
-from stream_app.pipeline.monitor.tally import Tally, ends, pair
-from stream_app.pipeline.monitor.traffic import Totals
+from stream_app.pipeline.monitor.tally import Tally, ends, joined
 from stream_app.settings.belief import FrameSettings
 
 
@@ -110,4 +110,4 @@ def _memberships(lineage: Lineage, slots: Ints) -> Tally:
     cover = lineage.cover
     places = np.arange(len(cover.communities)) - cover.offsets[cover.nodes]
     rows = np.column_stack((lineage.ids[cover.communities], cover.degrees.view(np.int64)))
-    return Tally.summed(pair(slots[cover.nodes], places), rows)
+    return Tally.summed(joined(slots[cover.nodes], places), rows)

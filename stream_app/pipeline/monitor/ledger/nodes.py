@@ -14,7 +14,7 @@ from engine.belief import Frame, Mass
 from stream_app.events.attributes import AttributeReader
 from stream_app.events.batches import AttributeValue, Nodes
 from stream_app.pipeline.clock import NEVER
-from stream_app.pipeline.monitor.roster import REFUSED, widened
+from stream_app.pipeline.monitor.ledger.roster import REFUSED, widened
 
 FocalSets = list[tuple[int, float]]
 
