@@ -9,7 +9,7 @@ from engine.communities.graph import Graph
 from stream_app.evaluation.results import Members
 from stream_app.evaluation.scores import Figures, Scores
 from stream_app.evaluation.truth import Truth
-from stream_app.files.rows import counted
+from stream_app.files.wording import counted
 
 TITLES = {
     "communities": "communities",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from engine.belief import Frame
 from stream_app.evaluation.results import Decision
 from stream_app.evaluation.scores import Figures, Scores
-from stream_app.files.rows import counted
+from stream_app.files.wording import counted
 
 STAGES = ("content", "decision", "fused")
 """The message alone, with its sender and link, and with its receiver's other messages."""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from stream_app.errors import ServiceError
 from stream_app.files.cells import MISSING, receivers
-from stream_app.files.grid import Cells, plain_name
+from stream_app.files.formats.grid import Cells, plain_name
 from stream_app.files.options import FileOptions
-from stream_app.files.rows import listed
 from stream_app.files.sources import Format, opened
 from stream_app.files.tables import open_grid, read_columns, read_rows
+from stream_app.files.wording import listed
 
 KEYS = ("node", "id", "node_id", "message_id", "member", "name")
 VALUES = ("gt", "group", "community", "truth", "department", "cluster", "circle", "label", "class")
@@ -76,7 +76,7 @@ def _sought(usual: Sequence[str], options: FileOptions, *fields: str) -> Sequenc
 
 
 def _from_graph(path: Path, names: Sequence[str], options: FileOptions) -> Truth:
-    from stream_app.files.graphs import read_graph
+    from stream_app.files.formats.graphs import read_graph
 
     nodes = read_graph(path, options.encoding).nodes(data=True)
     present = {plain_name(name): name for _, data in nodes for name in data}

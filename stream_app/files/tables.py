@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from stream_app.files.delimited import delimited_grid
-from stream_app.files.grid import Cells, Grid, HeaderTest, grid_of, plain_name
-from stream_app.files.json_values import json_values, parse_all
+from stream_app.files.formats.delimited import delimited_grid
+from stream_app.files.formats.grid import Cells, Grid, HeaderTest, grid_of, plain_name
+from stream_app.files.formats.json_values import json_values, parse_all
 from stream_app.files.options import FileOptions
 from stream_app.files.sources import Format, Source, opened
 
@@ -56,7 +56,7 @@ def open_grid(source: Source, options: FileOptions, is_header: HeaderTest) -> Gr
     if form is Format.DELIMITED:
         return delimited_grid(source, options.delimiter, is_header)
     if form is Format.PARQUET:
-        from stream_app.files.parquet import parquet_grid
+        from stream_app.files.formats.parquet import parquet_grid
 
         return parquet_grid(source)
     if form in (Format.GML, Format.GRAPHML):

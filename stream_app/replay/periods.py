@@ -10,7 +10,7 @@ import numpy as np
 from engine.arrays import Ints
 from stream_app.errors import UsageError
 from stream_app.events.batches import SECOND, Decisions, Edges, Nodes
-from stream_app.files.line_order import FirstValues
+from stream_app.files.timeline.line_order import FirstValues
 from stream_app.pipeline.monitor import Span, Update
 from stream_app.replay.pipeline import Pipeline
 

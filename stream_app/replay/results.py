@@ -13,7 +13,7 @@ import numpy as np
 from stream_app.events.batches import Decisions
 from stream_app.events.records import DeadLetter
 from stream_app.events.writer import DecisionWriter
-from stream_app.files.dates import moment
+from stream_app.files.wording import moment
 from stream_app.pipeline.monitor import Snapshot, Update
 from stream_app.pipeline.monitor.communities import Communities
 from stream_app.replay.graph_file import GRAPH_FILE

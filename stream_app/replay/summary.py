@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from engine.belief import Frame
 from stream_app.events.batches import SECOND
-from stream_app.files.dates import moment
-from stream_app.files.rows import counted
 from stream_app.files.timeline import Timeline
+from stream_app.files.wording import counted, moment
 from stream_app.pipeline.monitor import Snapshot
 from stream_app.replay.pipeline import Pipeline
 from stream_app.replay.request import Request

@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 from stream_app.errors import ServiceError
-from stream_app.files.graphs import read_graph
+from stream_app.files.formats.graphs import read_graph
 
 GML = """Creator "node [ in a string"
 graph [

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from stream_app.events.records import DeadLetter, Kind
-from stream_app.files import json_values
+from stream_app.files.formats import json_values
 
 EVENTS = [
     {"node": "a"},

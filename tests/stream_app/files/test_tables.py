@@ -8,7 +8,7 @@ import pytest
 
 from stream_app.errors import ServiceError, UsageError
 from stream_app.events.records import Kind
-from stream_app.files import delimited
+from stream_app.files.formats import delimited
 from stream_app.files.options import FileOptions
 from stream_app.files.tables import read_columns, read_rows
 

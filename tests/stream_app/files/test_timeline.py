@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_app.errors import ServiceError
-from stream_app.files import json_values, timeline
+from stream_app.files.formats import json_values
 from stream_app.files.options import FileOptions
-from stream_app.files.timeline import Timeline
+from stream_app.files.timeline import Timeline, timeline
 from stream_app.settings import Settings
 
 SECOND = 1_000_000

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from stream_app.files import timeline
+from stream_app.files.timeline import timeline
 from stream_app.replay import periods
 
 MONDAY = 1_704_067_200

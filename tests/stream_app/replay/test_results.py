@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 from sklearn.metrics import adjusted_mutual_info_score
 
-from stream_app.files import timeline
+from stream_app.files.timeline import timeline
 from tests.support.manual import ROOT
 from tests.support.scenarios import LINE_ORDER, PAPER, SCENARIOS, as_file
 

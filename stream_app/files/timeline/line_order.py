@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.arrays import Bools, Bytes, Ints
 from stream_app.events.batches import Edges, Nodes
-from stream_app.files.rows import MESSAGE, UNREADABLE, UNTIMED
+from stream_app.files.events.rows import MESSAGE, UNREADABLE, UNTIMED
 
 
 def fill_times(kinds: Bytes, times: Ints, file_ends: Ints, now: int | None) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from engine.arrays import Bools
 from stream_app.events.reader import EventReader
 from stream_app.events.records import Kind, Records
-from stream_app.files.line_order import FirstValues
-from stream_app.files.schema import Schema, dig, put
+from stream_app.files.events.schema import Schema, dig, put
+from stream_app.files.timeline.line_order import FirstValues
 
 _EPOCH = datetime(1970, 1, 1)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from stream_app.errors import UsageError
 from stream_app.events.records import Kind
-from stream_app.files.grid import plain_name
+from stream_app.files.formats.grid import plain_name
 from stream_app.files.options import FileOptions
 from stream_app.settings import Settings
 

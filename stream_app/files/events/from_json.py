@@ -14,10 +14,11 @@ from msgspec import UNSET
 
 from stream_app.events.layout import Layout
 from stream_app.events.records import Kind
-from stream_app.files.grid import Fault
-from stream_app.files.json_values import Values, parse_all
-from stream_app.files.rows import Reading, Rows
-from stream_app.files.schema import ENDS, NO_KIND, Schema, dig, put
+from stream_app.files.events.reading import Reading
+from stream_app.files.events.rows import Rows
+from stream_app.files.events.schema import ENDS, NO_KIND, Schema, dig, put
+from stream_app.files.formats.grid import Fault
+from stream_app.files.formats.json_values import Values, parse_all
 
 _SAMPLED = 20
 """The values of each block whose keys are looked at, to list those that are not used."""

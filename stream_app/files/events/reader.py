@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stream_app.events.records import Kind
-from stream_app.files.dates import AmbiguousDateError
-from stream_app.files.grid import Cells, Grid, is_figure, plain_name
-from stream_app.files.headerless import infer_names, matrix_grids, may_be_header
-from stream_app.files.json_events import JsonEvents
-from stream_app.files.json_values import json_values
-from stream_app.files.rows import Reading, Rows, listed
-from stream_app.files.schema import ENDS, NO_KIND, Schema
+from stream_app.files.events.dates import AmbiguousDateError
+from stream_app.files.events.from_json import JsonEvents
+from stream_app.files.events.from_tables import TableEvents
+from stream_app.files.events.headerless import infer_names, matrix_grids, may_be_header
+from stream_app.files.events.reading import Reading
+from stream_app.files.events.rows import Rows
+from stream_app.files.events.schema import ENDS, NO_KIND, Schema
+from stream_app.files.formats.grid import Cells, Grid, is_figure, plain_name
+from stream_app.files.formats.json_values import json_values
 from stream_app.files.sources import Format, Source
-from stream_app.files.table_events import TableEvents
 from stream_app.files.tables import open_grid
+from stream_app.files.wording import listed
 
 
 def read_events(source: Source, schema: Schema, reading: Reading, alone: bool) -> Iterator[Rows]:
@@ -36,7 +38,7 @@ def _tables(
     source: Source, form: Format, schema: Schema, reading: Reading, alone: bool
 ) -> list[TableEvents]:
     if form in (Format.GML, Format.GRAPHML):
-        from stream_app.files.graphs import graph_grids
+        from stream_app.files.formats.graphs import graph_grids
 
         return _graph(source, graph_grids(source, form), schema)
     options = schema.options

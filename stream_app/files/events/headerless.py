@@ -5,8 +5,8 @@ from itertools import chain, pairwise
 
 from stream_app.events.records import Kind
 from stream_app.files.cells import numbers
-from stream_app.files.grid import SAMPLE_ROWS, Block, Cells, Grid, is_figure
-from stream_app.files.schema import ENDS
+from stream_app.files.events.schema import ENDS
+from stream_app.files.formats.grid import SAMPLE_ROWS, Block, Cells, Grid, is_figure
 
 _LEAST_SHARED = 0.1
 _LEAST_SECONDS = 1000

@@ -7,7 +7,7 @@ from xml.parsers import expat
 
 import networkx as nx
 
-from stream_app.files.grid import Grid, grid_of
+from stream_app.files.formats.grid import Grid, grid_of
 from stream_app.files.sources import Format, Source, opened
 
 _LINE = "beliefstreamline"

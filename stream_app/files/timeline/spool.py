@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Ints
-from stream_app.files.rows import Rows
+from stream_app.files.events.rows import Rows
 
 
 class Places(NamedTuple):

@@ -9,11 +9,13 @@ import msgspec
 
 from stream_app.events.records import Kind
 from stream_app.files import cells
-from stream_app.files.dates import TimeColumn, is_clock
-from stream_app.files.grid import Block, Cells, Fault, Grid, plain_name
-from stream_app.files.rows import Reading, Rows, counted
-from stream_app.files.schema import ENDS, Schema, put
+from stream_app.files.events.dates import TimeColumn, is_clock
+from stream_app.files.events.reading import Reading
+from stream_app.files.events.rows import Rows
+from stream_app.files.events.schema import ENDS, Schema, put
+from stream_app.files.formats.grid import Block, Cells, Fault, Grid, plain_name
 from stream_app.files.sources import as_bytes
+from stream_app.files.wording import counted
 
 Converter = Callable[[Cells], list[Any]]
 

@@ -13,15 +13,16 @@ from engine.arrays import Bytes, Ints
 from stream_app.errors import UsageError
 from stream_app.events.columns import Columns
 from stream_app.events.records import DeadLetter, Kind, Origin, Records
-from stream_app.files.events import read_events
-from stream_app.files.grid import plain_name
-from stream_app.files.line_order import fill_times
+from stream_app.files.events.reader import read_events
+from stream_app.files.events.reading import Reading
+from stream_app.files.events.rows import KINDS, MESSAGE, NODE, UNREADABLE, UNTIMED, Rows
+from stream_app.files.events.schema import Schema
+from stream_app.files.formats.grid import plain_name
 from stream_app.files.options import FileOptions
-from stream_app.files.rows import KINDS, MESSAGE, NODE, UNREADABLE, UNTIMED, Reading, Rows
-from stream_app.files.schema import Schema
 from stream_app.files.sources import opened
-from stream_app.files.spool import Places, Spool
-from stream_app.files.stamps import Stamper
+from stream_app.files.timeline.line_order import fill_times
+from stream_app.files.timeline.spool import Places, Spool
+from stream_app.files.timeline.stamps import Stamper
 from stream_app.settings import Settings
 from stream_app.terminal import Report, unreported
 

@@ -9,7 +9,15 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from stream_app.events.records import MAX_RECORD_BYTES
-from stream_app.files.grid import SAMPLE_ROWS, Block, Cells, Fault, Grid, HeaderTest, is_figure
+from stream_app.files.formats.grid import (
+    SAMPLE_ROWS,
+    Block,
+    Cells,
+    Fault,
+    Grid,
+    HeaderTest,
+    is_figure,
+)
 from stream_app.files.sources import BLOCK_CHARACTERS, Source, as_bytes
 
 if TYPE_CHECKING:

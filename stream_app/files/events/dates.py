@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Any
@@ -89,13 +89,6 @@ class TimeColumn:
 def is_clock(cell: str) -> bool:
     """Whether a cell holds a time of day and no date."""
     return _CLOCK.fullmatch(cell) is not None
-
-
-def moment(microseconds: int) -> str:
-    """A time as a spreadsheet reads it, in UTC and to the second."""
-    earliest = timedelta(days=-719_162)  # The year 1, before which no date can be written.
-    elapsed = max(earliest, timedelta(microseconds=microseconds))
-    return (datetime(1970, 1, 1) + elapsed).isoformat(" ", "seconds")
 
 
 def _doubtful_serial(cells: Iterable[tuple[int, str]]) -> str | None:

@@ -1,8 +1,7 @@
-"""What every format is read into: JSON records in line order, and an account of the reading."""
+"""What every format is read into: JSON records in line order."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import msgspec
@@ -12,15 +11,12 @@ from engine.arrays import Bytes, Ints
 from stream_app.events.columns import Columns
 from stream_app.events.records import Kind
 from stream_app.events.times import microseconds, uniform_times, unix_time
-from stream_app.files.dates import moment
-from stream_app.files.grid import Fault
-from stream_app.terminal import printable
+from stream_app.files.formats.grid import Fault
 
 KINDS = (Kind.ATTRIBUTES, Kind.EDGES, Kind.MESSAGES)
 """In the order in which they are delivered. A row's kind is held as its place here."""
 NODE, EDGE, MESSAGE, UNREADABLE = range(4)
 UNTIMED = np.iinfo(np.int64).min
-_NOUNS = ("node", "edge", "message", "unreadable row")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,49 +53,6 @@ class Rows(Columns):
             return filled[0]
         whole = cls.concatenate([*filled, cls.unreadable(faults)])
         return whole.take(np.argsort(whole.line, kind="stable"))
-
-
-@dataclass(slots=True)
-class Reading:
-    """How one file was read."""
-
-    name: str
-    form: str = ""
-    counts: Counter[int] = field(default_factory=Counter)
-    used: dict[str, str] = field(default_factory=dict)
-    """For each field, the column that held it."""
-    unused: dict[str, None] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    span: tuple[int, ...] = ()
-    """The first and the last time, which show a time column that was misread."""
-
-    def add(self, rows: Rows) -> None:
-        self.counts += Counter(dict(enumerate(np.bincount(rows.kind).tolist())))
-        if len(times := rows.time[rows.time != UNTIMED]):
-            known = (*self.span, int(times.min()), int(times.max()))
-            self.span = min(known), max(known)
-
-    def __str__(self) -> str:
-        counts = [counted(self.counts[kind], _NOUNS[kind]) for kind in sorted(self.counts)]
-        taken = [name if at == name else f"{name} = {at}" for name, at in self.used.items()]
-        unused = [name for name in self.unused if name not in self.used.values()]
-        lines = [
-            f"{self.name}: {', '.join(counts) or 'no rows'} ({self.form})",
-            *([f"  read: {listed(taken)}"] if taken else []),
-            *([f"  not used: {listed(unused)}"] if unused else []),
-            *([f"  times: {' to '.join(map(moment, self.span))} UTC"] if self.span else []),
-            *(f"  {note}" for note in self.notes),
-        ]
-        return "\n".join(map(printable, lines))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], most: int = 30) -> str:
-    shown = ", ".join(name[:60] for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def _read_times(column: Sequence[object]) -> Ints:

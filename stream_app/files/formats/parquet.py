@@ -8,7 +8,7 @@ from itertools import chain
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from stream_app.files.grid import SAMPLE_ROWS, Block, Grid
+from stream_app.files.formats.grid import SAMPLE_ROWS, Block, Grid
 from stream_app.files.sources import Source
 
 _BLOCK_ROWS = 20_000

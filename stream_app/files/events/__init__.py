@@ -1,0 +1,1 @@
+"""From grids and JSON values to JSON events. ``reader`` is the way in."""
