@@ -25,7 +25,7 @@ class Happening(NamedTuple):
     community: str
     method: Method
     event: Event
-    related: list[str]
+    related: tuple[str, ...]
     size: int
 
 
@@ -66,7 +66,7 @@ class Communities:
     @cached_property
     def ids(self) -> list[str]:
         """The published ids, such as ``s4``."""
-        return [self.id(number) for number in self.lineage.ids.tolist()]
+        return list(map(self.id, self.lineage.ids.tolist()))
 
     @cached_property
     def rows(self) -> dict[str, int]:
@@ -81,20 +81,15 @@ class Communities:
     def id(self, number: int) -> str:
         return f"{self.method[0]}{number}"
 
-    def change(self, number: int) -> tuple[Event, list[str]]:
-        """What happened to the community with this id, and the ids of the others in it."""
-        if number not in self.lineage.changes:
-            return Event.CONTINUED, []
-        event, related = self.lineage.changes[number]
-        return event, [self.id(other) for other in related[:MAX_RELATED]]
-
-    def happenings(self) -> list[Happening]:
-        """Every event since the last snapshot but ``continued``."""
+    @cached_property
+    def happenings(self) -> dict[str, Happening]:
+        """By id, every event since the last snapshot but ``continued``."""
         sizes = dict(zip(self.lineage.ids.tolist(), self.sizes.tolist(), strict=True))
-        return [
-            Happening(self.id(number), self.method, *self.change(number), sizes.get(number, 0))
-            for number in self.lineage.changes
-        ]
+        happenings = {}
+        for number, (event, related) in self.lineage.changes.items():
+            id, others = self.id(number), tuple(map(self.id, related[:MAX_RELATED]))
+            happenings[id] = Happening(id, self.method, event, others, sizes.get(number, 0))
+        return happenings
 
     def of(self, node: int) -> dict[str, float]:
         """A node's degree in each of its communities, the strongest first."""

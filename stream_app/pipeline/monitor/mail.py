@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats, Indices, Ints
+from engine.arrays import Bools, Bytes, Floats, Indices, Ints
 from engine.communities.cover import Cover
 from engine.compiled import kernel
 from stream_app.events.batches import MILLION
@@ -12,6 +12,12 @@ from stream_app.pipeline.monitor.tally import Tally
 
 SENT, RECEIVED, ADVERTISING, BETP = range(4)
 """The columns of a node's mail. From ``BETP`` on there is one for each class."""
+
+
+def advertises(decision: Bytes, advertising: int) -> Bools:
+    """Where every class that a decision names is one of the ``advertising`` mask."""
+    within: Bools = ((decision | advertising) == advertising) & (decision != 0)
+    return within
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -18,6 +18,7 @@ from stream_app.pipeline.monitor.profiles import Summary
 from stream_app.pipeline.monitor.snapshot import Snapshot
 
 _encode = msgspec.json.Encoder().encode
+_CONTINUED = Event.CONTINUED
 
 
 class Published(msgspec.Struct, frozen=True, gc=False):
@@ -92,7 +93,7 @@ def community_records(snapshot: Snapshot, stirred: Bools) -> Iterator[Published]
         touched[cover.communities[(stirred | lineage.moved)[cover.nodes]]] = True
         for record in _communities(snapshot, found, np.flatnonzero(touched)):
             yield Published(record.community, _encode(record))
-        for id, method, event, related, size in found.happenings():
+        for id, method, event, related, size in found.happenings.values():
             if event is Event.DIED:
                 last = _Event(id, method, *_stamp(snapshot), event, related, size)
                 yield Published(id, _encode(last), gone=True)
@@ -114,22 +115,28 @@ def membership_records(snapshot: Snapshot, nodes: Ints, left: list[str]) -> Iter
 
 def _communities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Community]:
     """No field grows with the membership, so every record fits Kafka."""
-    (number, time), method, names = _stamp(snapshot), found.method, snapshot.nodes
-    columns = zip(
-        map(found.ids.__getitem__, rows.tolist()),
-        map(found.change, found.lineage.ids[rows].tolist()),
+    ids = [found.ids[row] for row in rows.tolist()]
+    changes = list(map(found.happenings.get, ids))
+    return map(
+        _Community,
+        ids,
+        repeat(found.method),
+        *map(repeat, _stamp(snapshot)),
+        [change.event if change else _CONTINUED for change in changes],
+        [change.related if change else () for change in changes],
         found.sizes[rows].tolist(),
         _qualities(snapshot, found, rows),
-        zip(*found.top_members[rows].T.tolist(), strict=True),
+        _top_members(snapshot, found, rows),
         _attributes(snapshot, found, rows),
         _messages(snapshot, found, rows),
-        strict=True,
     )
-    for id, (event, related), size, quality, top, attributes, messages in columns:
-        members = [names[node] for node in top if node >= 0]
-        yield _Community(
-            id, method, number, time, event, related, size, quality, members, attributes, messages
-        )
+
+
+def _top_members(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[list[str]]:
+    top = found.top_members[rows]
+    names = list(map(snapshot.nodes.__getitem__, top[top >= 0].tolist()))
+    ends = np.count_nonzero(top >= 0, axis=1).cumsum().tolist()
+    return (names[start:end] for start, end in pairwise([0, *ends]))
 
 
 def _qualities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Quality]:
@@ -154,7 +161,7 @@ def _messages(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_M
     counts, means = found.mail.messages[rows].tolist(), found.mail.betp(rows).round(6)
     betp = (
         dict(zip(snapshot.classes, mean, strict=True)) if count else None
-        for count, *mean in zip(counts, *means.T.tolist(), strict=True)
+        for count, mean in zip(counts, zip(*means.T.tolist(), strict=True), strict=True)
     )
     return map(_Messages, counts, found.mail.advertising[rows].tolist(), betp)
 

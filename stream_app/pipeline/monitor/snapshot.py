@@ -8,13 +8,11 @@ from engine.arrays import Bools, Ints
 from engine.communities.graph import Graph
 from stream_app.events.batches import AttributeValue
 from stream_app.pipeline.monitor.communities import Communities, Happening, Method
+from stream_app.pipeline.monitor.ledger.arrivals import Fused
 from stream_app.pipeline.monitor.ledger.nodes import Declarations
-from stream_app.pipeline.monitor.ledger.traffic import Fused
 from stream_app.pipeline.monitor.mail import Mail
 from stream_app.pipeline.monitor.profiles import Profile
 from stream_app.pipeline.monitor.tally import Tally
-
-__all__ = ["Fit", "Happening", "Snapshot"]
 
 
 class Fit(NamedTuple):
@@ -84,4 +82,4 @@ class Snapshot:
     @property
     def happenings(self) -> list[Happening]:
         """Every event since the last snapshot but ``continued``."""
-        return [event for found in self.methods for event in found.happenings()]
+        return [event for found in self.methods for event in found.happenings.values()]

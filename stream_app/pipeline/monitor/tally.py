@@ -5,11 +5,11 @@ another thread without a copy, and whole numbers make its sums the same in any o
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
-from engine.arrays import Bools, Ints
+from engine.arrays import Array, Bools, Ints
 from engine.compiled import kernel
 
 _ADD, _SUBTRACT, _REPLACE, _COMPARE = range(4)
@@ -33,7 +33,7 @@ class Tally:
         """From keys in any order, adding up the rows of equal ones."""
         out = np.empty(len(keys), np.int64), np.zeros(values.shape, np.int64)
         count = _add_runs(np.argsort(keys), (keys, values), out)
-        return cls(out[0][:count].copy(), out[1][:count].copy())
+        return cls._cut(*out, count)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -60,8 +60,7 @@ class Tally:
     def rows(self, keys: Ints) -> Ints:
         """The values of the given keys. It is quickest if they rise."""
         values = np.zeros((len(keys), self.values.shape[1]), np.int64)
-        listed, places = self._find(keys)
-        values[listed] = self.values.take(places[listed], axis=0)
+        _look_up((self.keys, self.values), np.ascontiguousarray(keys), values)
         return values
 
     def admitted(self, changes: Self, limit: int) -> Self:
@@ -69,26 +68,32 @@ class Tally:
         room = limit - len(self)
         if len(changes) <= room:
             return changes
-        listed, _ = self._find(changes.keys)
+        listed = self.rows(changes.keys).any(axis=1)
         return changes.where(listed | (np.cumsum(~listed) <= room))
 
     @property
     def nbytes(self) -> int:
         return self.keys.nbytes + self.values.nbytes
 
-    def _find(self, keys: Ints) -> tuple[Bools, Ints]:
-        places = np.searchsorted(self.keys, keys)
-        listed = places < len(self)
-        listed[listed] = self.keys[places[listed]] == keys[listed]
-        return listed, places
-
     def _merged(self, other: Self, how: int) -> Self:
-        most, width = len(self) + len(other), self.values.shape[1]
-        keys, values = np.empty(most, np.int64), np.empty((most, width), np.int64)
-        count = _merge((self.keys, self.values), (other.keys, other.values), how, (keys, values))
+        most = len(self) + len(other)
+        out = np.empty(most, np.int64), np.empty((most, self.values.shape[1]), np.int64)
+        count = _merge((self.keys, self.values), (other.keys, other.values), how, out)
+        return self._cut(*out, count)
+
+    @classmethod
+    def _cut(cls, keys: Ints, values: Ints, count: int) -> Self:
         keys.resize(count, refcheck=False)
-        values.resize((count, width), refcheck=False)
-        return type(self)(keys, values)
+        values.resize((count, values.shape[1]), refcheck=False)
+        return cls(keys, values)
+
+
+def distinct(keys: Array) -> Array:
+    """Rising. It sorts the keys in place, which is many times quicker than ``np.unique``."""
+    keys.sort()
+    first = np.ones(len(keys), np.bool_)
+    first[1:] = keys[1:] != keys[:-1]
+    return cast(Array, keys[first])
 
 
 def joined(first: Ints, second: Ints) -> Ints:
@@ -117,6 +122,25 @@ def _add_runs(order: Ints, rows: tuple[Ints, Ints], out: tuple[Ints, Ints]) -> i
         for column in range(values.shape[1]):
             sums[count - 1, column] += values[row, column]
     return count
+
+
+@kernel
+def _look_up(rows: tuple[Ints, Ints], wanted: Ints, out: Ints) -> None:
+    """Each search gallops on from where the last one ended, so it stays within the cache."""
+    keys, values = rows
+    low = 0
+    for row in range(len(wanted)):
+        key, stride = wanted[row], 1
+        if row and key < wanted[row - 1]:
+            low = 0
+        while low + stride <= len(keys) and keys[low + stride - 1] < key:
+            low, stride = low + stride, 2 * stride
+        while stride := stride // 2:
+            if low + stride <= len(keys) and keys[low + stride - 1] < key:
+                low += stride
+        if low < len(keys) and keys[low] == key:
+            for column in range(values.shape[1]):
+                out[row, column] = values[low, column]
 
 
 @kernel

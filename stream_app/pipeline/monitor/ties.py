@@ -4,7 +4,6 @@ A tie's weight is its declared edges' weights plus ln(1 + the worth of its messa
 numbered in the order of their names, so the graph is the same however its events were ordered.
 """
 
-import heapq
 from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Self, cast
@@ -17,10 +16,11 @@ from engine.compiled import kernel
 from stream_app.events.batches import MILLION
 from stream_app.pipeline.monitor.ledger.edges import declared_weights
 from stream_app.pipeline.monitor.ledger.ledger import Frozen
-from stream_app.pipeline.monitor.tally import ends, joined
+from stream_app.pipeline.monitor.tally import distinct, ends, joined
 
-# Sorting holds the GIL, so names are sorted in runs that each take a few milliseconds.
+# Sorting holds the GIL, so names are sorted in parts that each take a few milliseconds.
 _SORTED_AT_ONCE = 20_000
+_SAMPLED = 200
 _LAST = np.iinfo(np.int64).max
 
 Rows = tuple[Ints, Indices, Floats]
@@ -69,25 +69,27 @@ class Ties:
         if len(kept) == len(stays) and not arrived.any():
             return self.nodes, self.slots, kept
         names = cast(list[str], frozen.names)
-        newcomers = _by_name(np.flatnonzero(arrived).tolist(), names)
+        newcomers = _by_name(np.flatnonzero(arrived), names)
         places = np.searchsorted(kept, [bisect_left(self.nodes, names[s]) for s in newcomers])
         slots = np.insert(self.slots[kept], places, newcomers)
         return [names[slot] for slot in slots.tolist()], slots, np.insert(kept, places, -1)
 
 
-def _by_name(slots: list[int], names: list[str]) -> list[int]:
-    starts = range(0, len(slots), _SORTED_AT_ONCE)
-    runs = [sorted(slots[at : at + _SORTED_AT_ONCE], key=names.__getitem__) for at in starts]
-    return list(heapq.merge(*runs, key=names.__getitem__))
+def _by_name(slots: Ints, names: list[str]) -> list[int]:
+    """A sample sort: the names are dealt into ranges, and each range is sorted by itself."""
+    sample = sorted(names[slot] for slot in slots[::_SAMPLED].tolist())
+    bounds = sample[_SORTED_AT_ONCE // _SAMPLED :: _SORTED_AT_ONCE // _SAMPLED]
+    ranges: list[list[int]] = [[] for _ in range(len(bounds) + 1)]
+    for slot in slots.tolist():
+        ranges[bisect_left(bounds, names[slot])].append(slot)
+    return [slot for alike in ranges for slot in sorted(alike, key=names.__getitem__)]
 
 
 def _changes(earlier: Frozen, frozen: Frozen, number: Ints) -> tuple[Ints, Floats]:
     """The ties that had events, from both ends and in order, with their weights now."""
     worth = frozen.traffic.worth
     written = worth.changes_since(earlier.traffic.worth).keys
-    ties = np.concatenate((frozen.touched, written))
-    ties.sort()
-    ties = ties[np.diff(ties, prepend=-1) > 0]
+    ties = distinct(np.concatenate((frozen.touched, written)))
     weights = declared_weights(frozen.edges, ties) + np.log1p(worth.rows(ties)[:, 0] / MILLION)
     u, v = (number[end] for end in ends(ties))
     kept = (u >= 0) & (v >= 0) & (u != v)

@@ -14,6 +14,7 @@ from stream_app.pipeline.monitor.tally import Tally
 
 # Encoding holds the GIL, so it goes by parts.
 _ROWS_AT_ONCE = 10_000
+_COMPARED_AT_ONCE = 256
 
 _Kind = Literal["header", "tally", "list"]
 
@@ -50,8 +51,7 @@ def pieces(state: State, earlier: State | None) -> Iterator[bytes]:
         changes = tally.changes_since(earlier.tallies.get(name, Tally.empty(widths[name])))
         yield from _row_pieces("tally", name, changes.keys, changes.values)
     for name, values in state.lists.items():
-        pairs = zip_longest(values, earlier.lists.get(name, ()))
-        rows = [row for row, (now, was) in enumerate(pairs) if now != was]
+        rows = list(_differing(values, earlier.lists.get(name, [])))
         yield from _row_pieces("list", name, np.array(rows), [values[row] for row in rows])
 
 
@@ -80,6 +80,15 @@ def replayed(stored: Iterable[bytes]) -> State:
     return State(header.content, tallies, lists)
 
 
+def _differing(values: list[Any], earlier: list[Any]) -> Iterator[int]:
+    """Few differ, and a stretch of the same objects is compared without a look at them."""
+    for start in range(0, len(values), _COMPARED_AT_ONCE):
+        part = slice(start, start + _COMPARED_AT_ONCE)
+        if values[part] != earlier[part]:
+            pairs = enumerate(zip_longest(values[part], earlier[part]), start)
+            yield from (row for row, (now, was) in pairs if now != was)
+
+
 def _row_pieces(kind: _Kind, name: str, keys: Ints, values: Any) -> Iterator[bytes]:
     for start in range(0, len(keys), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
@@ -95,5 +104,7 @@ def _last_rows(changes: list[_Rows], width: int) -> Tally:
     if not changes:
         return Tally.empty(width)
     rows = _Rows.concatenate(changes)
-    keys, from_the_end = np.unique(rows.keys[::-1], return_index=True)
-    return Tally.empty(width).updated(Tally(keys, rows.values[len(rows) - 1 - from_the_end]))
+    # A stable sort finds the rising runs, one a checkpoint, and only merges them.
+    order = np.argsort(rows.keys, kind="stable")
+    last = order[np.diff(rows.keys[order], append=-1) != 0]
+    return Tally.empty(width).updated(Tally(rows.keys[last], rows.values.take(last, axis=0)))

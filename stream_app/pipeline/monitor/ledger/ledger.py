@@ -23,6 +23,8 @@ from stream_app.pipeline.monitor.tally import Tally
 from stream_app.settings import Settings
 
 _FEWEST_TO_FOLD = 200_000
+# Messages wait until they take about as much memory as the tallies that a fold must copy.
+_BYTES_A_MESSAGE = 64
 
 
 class Clocks(msgspec.Struct):
@@ -94,7 +96,7 @@ class Ledger:
         repeats[1:] = (senders[1:] == senders[:-1]) & doubtful
         self._traffic_clock.advance(times, repeats)
         self._last_message = max(self._last_message, int(times.max()))
-        if self._traffic.waiting > max(_FEWEST_TO_FOLD, len(self._traffic.total.worth) // 4):
+        if self._traffic.waiting > max(_FEWEST_TO_FOLD, self._traffic.nbytes // _BYTES_A_MESSAGE):
             self._fold()
 
     def freeze(self, until: int | None = None) -> Frozen:

@@ -5,19 +5,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.arrays import Bools, Bytes, Indices, Ints
-from stream_app.events.batches import MILLION, SECOND, Decisions
-from stream_app.events.columns import Columns
+from engine.arrays import Bools, Ints
+from stream_app.events.batches import SECOND, Decisions
 from stream_app.pipeline.clock import NEVER
-from stream_app.pipeline.monitor.ledger.roster import REFUSED
-from stream_app.pipeline.monitor.mail import ADVERTISING, BETP, RECEIVED, SENT
-from stream_app.pipeline.monitor.tally import Tally, ends, tie
+from stream_app.pipeline.monitor.ledger.arrivals import FUSED_COLUMNS, Arrivals, Valuation
+from stream_app.pipeline.monitor.mail import BETP
+from stream_app.pipeline.monitor.tally import Tally, ends
 from stream_app.settings import Settings
 
 SLICES = 30
 """The service's window moves on in this many steps of its own length."""
 _MOST_SLICES_AHEAD = 100
-_FUSED_COLUMNS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,21 +35,6 @@ class Span:
     def periods(cls, start: int, every: int) -> Self:
         """Exactly the window before the end of a period, in microseconds."""
         return cls(start=start, every=every)
-
-
-class Fused(NamedTuple):
-    """The fused result of one message, in the units of ``Decisions``."""
-
-    time: int
-    decision: int
-    conflict: int
-    messages: int
-    betp: Ints
-
-    @classmethod
-    def from_row(cls, row: Ints) -> Self:
-        time, decision, conflict, messages = row[:_FUSED_COLUMNS].tolist()
-        return cls(time, decision, conflict, messages, row[_FUSED_COLUMNS:])
 
 
 class Totals(NamedTuple):
@@ -81,41 +64,34 @@ class Totals(NamedTuple):
         return self.worth.nbytes + self.mail.nbytes
 
 
-@dataclass(frozen=True, slots=True)
-class _Arrivals(Columns):
-    time: Ints
-    sender: Ints
-    receiver: Ints
-    decision: Bytes
-    betp: Indices
-    fused_decision: Bytes
-    fused_betp: Indices
-    fused_conflict: Indices
-    fused_messages: Indices
-
-
 class Traffic:
     def __init__(self, settings: Settings, span: Span) -> None:
         classes = settings.belief.frames.messages
         self.total = self._nothing = Totals.empty(len(classes))
         self.slices: dict[int, Totals] = {}
         """By the time at which each starts."""
-        self.fused = Tally.empty(_FUSED_COLUMNS + len(classes))
+        self.fused = Tally.empty(FUSED_COLUMNS + len(classes))
         """By slot, the ``Fused`` of the last message received."""
         self.waiting = self.refused = self.evicted = 0
-        self._arrivals: list[_Arrivals] = []
+        self._arrivals: list[Arrivals] = []
         self._settings = settings.communities
-        self._worths = settings.communities.worths(classes)
-        self._advertising = settings.web.advertising_mask(classes)
+        self._valuation = Valuation(
+            settings.communities.worths(classes),
+            settings.communities.least_worth,
+            settings.web.advertising_mask(classes),
+        )
         self.window = round(settings.communities.window * SECOND) if span.windowed else -2 * NEVER
         self.width = span.every or (self.window // SLICES if span.windowed else self.window)
         self._origin = span.start - self.window if span.windowed else NEVER
 
+    @property
+    def nbytes(self) -> int:
+        """Of the tallies that every fold makes anew."""
+        return self.total.nbytes + self.fused.nbytes
+
     def observe(self, decisions: Decisions, senders: Ints, receivers: Ints) -> None:
         """Note a batch of decisions. ``fold`` counts them."""
-        d = decisions
-        fused = d.fused_decision, d.fused_betp, d.fused_conflict, d.fused_messages
-        self._arrivals.append(_Arrivals(d.time, senders, receivers, d.decision, d.betp, *fused))
+        self._arrivals.append(Arrivals.of(decisions, senders, receivers, self._valuation))
         self.waiting += len(decisions)
 
     def fold(self, deleted: Ints, struck: Bools | None, clock: int) -> None:
@@ -126,16 +102,13 @@ class Traffic:
                 self.slices[start], self.total = totals.minus(lost), self.total.minus(lost)
         if not self._arrivals:
             return
-        arrivals = _Arrivals.concatenate(self._arrivals)
+        arrivals = Arrivals.concatenate(self._arrivals)
         self._arrivals, self.waiting = [], 0
         clock = int(arrivals.time.min()) if clock == NEVER else clock
-        self._keep_fused(arrivals, len(deleted))
-        starts = arrivals.time - (arrivals.time - self._origin) % self.width
-        order = np.argsort(starts, kind="stable")
-        parts = np.split(order, np.flatnonzero(np.diff(starts[order])) + 1)
-        news = {
-            int(starts[rows[0]]): self._count(arrivals.take(rows), deleted, clock) for rows in parts
-        }
+        self.fused = self.fused.updated(arrivals.last_fused(len(deleted)))
+        starts = (arrivals.time - self._origin) // self.width * self.width + self._origin
+        counted = arrivals.counted(starts, deleted)
+        news = {start: Totals(worth, mail, clock) for start, worth, mail in counted}
         self.add(self._admitted(news))
         self._evict()
 
@@ -157,34 +130,6 @@ class Traffic:
         ]
         behind = [start for start in self.slices if start + self.width <= horizon]
         self._drop(behind + stale + ahead[_MOST_SLICES_AHEAD:])
-
-    def _count(self, arrivals: _Arrivals, deleted: Ints, clock: int) -> Totals:
-        sender, receiver, decision = arrivals.sender, arrivals.receiver, arrivals.decision
-        sent = (sender != REFUSED) & (arrivals.time >= deleted[sender])
-        received = (receiver != REFUSED) & (arrivals.time >= deleted[receiver])
-        # Class by class, since a matrix product may round a row by its place in the batch.
-        worth = sum(arrivals.betp[:, k] * worth for k, worth in enumerate(self._worths))
-        worth = np.rint(np.maximum(worth, self._settings.least_worth * MILLION)).astype(np.int64)
-        tied = sent & received & (sender != receiver) & (worth > 0)
-
-        mail = np.zeros((len(arrivals), self._nothing.mail.values.shape[1]), np.int64)
-        mail[:, RECEIVED], mail[:, BETP:] = 1, arrivals.betp
-        mail[:, ADVERTISING] = (decision != 0) & (decision & self._advertising == decision)
-        senders, counts = np.unique(sender[sent], return_counts=True)
-        outgoing = np.zeros((len(senders), mail.shape[1]), np.int64)
-        outgoing[:, SENT] = counts
-        incoming = Tally.summed(receiver[received], mail.compress(received, axis=0))
-        ties = Tally.summed(tie(sender[tied], receiver[tied]), worth[tied].reshape(-1, 1))
-        return Totals(ties, incoming + Tally(senders, outgoing), clock)
-
-    def _keep_fused(self, arrivals: _Arrivals, slots: int) -> None:
-        last = np.full(slots + 1, -1)
-        np.maximum.at(last, arrivals.receiver, np.arange(len(arrivals)))
-        receivers = np.flatnonzero(last[:REFUSED] >= 0)
-        new = arrivals.take(last[receivers])
-        columns = new.time, new.fused_decision, new.fused_conflict, new.fused_messages
-        rows = np.concatenate((np.stack(columns, 1), new.fused_betp), axis=1, dtype=np.int64)
-        self.fused = self.fused.updated(Tally(receivers, rows))
 
     def _admitted(self, news: dict[int, Totals]) -> dict[int, Totals]:
         """Without the pairs that would take the traffic past the limit of ties."""

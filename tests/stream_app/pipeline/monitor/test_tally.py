@@ -39,6 +39,13 @@ def test_the_changes_are_the_rows_that_differ_and_they_lead_to_the_later_tally(f
     assert listed(earlier.updated(changes)) == listed(later)
 
 
+@given(st.sets(st.integers(0, 99)), st.lists(st.integers(-1, 100)), st.booleans())
+def test_keys_are_looked_up_in_any_order_and_an_unlisted_one_has_zeros(held, wanted, rising):
+    wanted = sorted(wanted) if rising else wanted
+    found = tally([(key, key, 1) for key in held]).rows(np.array(wanted, np.int64))
+    assert found.tolist() == [[key, 1] if key in held else [0, 0] for key in wanted]
+
+
 def test_at_its_limit_a_tally_admits_only_the_keys_that_it_has():
     held, offered = tally([(1, 1, 1), (5, 1, 1)]), tally([(0, 2, 2), (3, 2, 2), (5, 2, 2)])
     assert held.admitted(offered, 3).keys.tolist() == [0, 5]
