@@ -101,9 +101,9 @@ def timeline(view: LiveView, query: TimelineQuery) -> Json:
         and query.snapshot in (None, one.snapshot)
         and query.community in (None, one.community)
     ]
-    tallies = [tally for tally in history.tallies if query.method in (None, tally.method)]
+    summaries = [one for one in history.summaries if query.method in (None, one.method)]
     page = query.page(msgspec.to_builtins(events[query.window]), len(events))
-    return page | {"snapshots": msgspec.to_builtins(tallies)}
+    return page | {"snapshots": msgspec.to_builtins(summaries)}
 
 
 def _atlas(view: LiveView) -> Atlas:

@@ -1,6 +1,5 @@
 """A snapshot made ready for reading: whatever is too slow to work out for each request."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,9 +10,9 @@ import orjson
 from engine.arrays import Floats, Ints
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.communities import Communities, Method
-from stream_app.pipeline.monitor.snapshot import Happening, Snapshot
+from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.web.live.directory import Directory
-from stream_app.web.live.layout import Place, arrange
+from stream_app.web.live.layout import Places, arrange
 from stream_app.web.live.ranking import largest
 
 MAPPED = 10_000
@@ -22,8 +21,6 @@ RANKED = 1000
 """The length of a ranking by advertising."""
 _LINKS_EACH = 3
 _SAMPLED_TIES = 200_000
-
-Places = Mapping[str, Place]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +32,11 @@ class Map:
     """The answer of ``/api/map``."""
 
     @classmethod
-    def drawn(
-        cls, snapshot: Snapshot, found: Communities, before: Places, news: Sequence[Happening]
-    ) -> Self:
+    def drawn(cls, snapshot: Snapshot, found: Communities, before: Places) -> Self:
         rows = largest(found.sizes, MAPPED)
         ids = [found.ids[row] for row in rows.tolist()]
         pairs, strengths = _links(found, rows)
-        circles = arrange(ids, found.sizes[rows], before, _neighbours(ids, pairs, news))
+        circles = arrange(ids, found.sizes[rows], before, _neighbours(found, ids, pairs, before))
         x, y = np.ascontiguousarray(circles[:, :2].T).round(2)
         columns = {
             "snapshot": snapshot.number,
@@ -72,14 +67,10 @@ class Atlas:
 
     @classmethod
     def of(
-        cls,
-        snapshot: Snapshot,
-        news: Sequence[Happening],
-        places: Mapping[Method, Places],
-        previous: "Atlas | None",
+        cls, snapshot: Snapshot, places: Mapping[Method, Places], previous: "Atlas | None"
     ) -> Self:
         maps = {
-            found.method: Map.drawn(snapshot, found, places.get(found.method, {}), news)
+            found.method: Map.drawn(snapshot, found, places.get(found.method, {}))
             for found in snapshot.methods
         }
         same_nodes = previous is not None and previous.directory.names is snapshot.nodes
@@ -116,9 +107,9 @@ def _links(found: Communities, rows: Ints) -> tuple[Ints, Floats]:
     position = np.full(len(found) + 1, -1)  # The last is for the label -1, no community.
     position[rows] = np.arange(len(rows))
     of_node = position[found.cover.labels]
-    sample = np.arange(0, len(graph.indices), len(graph.indices) // _SAMPLED_TIES + 1)
-    source = of_node[graph.indptr.searchsorted(sample, "right") - 1]
-    target, weight = of_node[graph.indices[sample]], graph.weights[sample]
+    stride = len(graph.indices) // _SAMPLED_TIES + 1
+    source = np.repeat(of_node, np.diff((graph.indptr + stride - 1) // stride))
+    target, weight = of_node[graph.indices[::stride]], graph.weights[::stride]
     volume = np.bincount(source + 1, weight, count + 1)[1:]
     across = (source != target) & (source >= 0) & (target >= 0)
     pairs, pair = np.unique(source[across] * count + target[across], return_inverse=True)
@@ -129,14 +120,16 @@ def _links(found: Communities, rows: Ints) -> tuple[Ints, Floats]:
     return np.column_stack([source[strongest], target[strongest]]), share[strongest]
 
 
-def _neighbours(ids: Sequence[str], pairs: Ints, news: Sequence[Happening]) -> dict[int, list[int]]:
-    """Beside whom each community belongs: those it split from, then those it is tied to."""
-    position = {name: place for place, name in enumerate(ids)}
-    near: dict[int, list[int]] = defaultdict(list)
-    for happening in news:
-        if happening.community in position:
-            kin = (position[other] for other in happening.related if other in position)
-            near[position[happening.community]].extend(kin)
-    for source, target in pairs.tolist():
+def _neighbours(
+    found: Communities, ids: Sequence[str], pairs: Ints, before: Places
+) -> dict[int, list[int]]:
+    """Beside whom each newcomer belongs: those it split from, then those it is tied to."""
+    position = {id: place for place, id in enumerate(ids)}
+    near: dict[int, list[int]] = {}
+    for place, id in enumerate(ids):
+        if id not in before:
+            kin = found.happenings[id].related if id in found.happenings else ()
+            near[place] = [position[other] for other in kin if other in position]
+    for source, target in pairs[np.isin(pairs[:, 0], list(near))].tolist():
         near[source].append(target)
     return near

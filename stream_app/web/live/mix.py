@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from stream_app.events.batches import SECOND, Decisions
-from stream_app.web.live.recent import advertises
+from stream_app.pipeline.monitor.mail import advertises
 
 STEPS = (1, 5, 30, 180, 900, 3600, 4 * 3600, 86_400, 7 * 86_400, 28 * 86_400)
 """Seconds a bar. Each divides the next, so that each level is summed from the one before."""

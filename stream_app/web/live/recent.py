@@ -9,18 +9,13 @@ from typing import Literal
 import numpy as np
 from xxhash import xxh32_hexdigest
 
-from engine.arrays import Bools, Bytes, Ints
+from engine.arrays import Bools, Ints
 from stream_app.events.batches import MILLION, Decisions
+from stream_app.pipeline.monitor.mail import advertises
 
 BLOCK_ROWS = 8192
 Flag = Literal["overruled", "suspect", "advertising", "undecided", "late"]
 End = Literal["sender", "receiver"]
-
-
-def advertises(decision: Bytes, advertising: int) -> Bools:
-    """Where every class that a decision names is one of the ``advertising`` mask."""
-    within: Bools = ((decision | advertising) == advertising) & (decision != 0)
-    return within
 
 
 @dataclass(frozen=True)

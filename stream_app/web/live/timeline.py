@@ -9,28 +9,28 @@ import msgspec
 
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.communities import Method
-from stream_app.pipeline.monitor.snapshot import Happening, Snapshot
-from stream_app.web.live.layout import Place
+from stream_app.pipeline.monitor.snapshot import Snapshot
+from stream_app.web.live.layout import Places
 
 Turn = Literal["born", "split", "merged", "died"]
 KEPT_EVENTS = 5000
-KEPT_TALLIES = 1000
+KEPT_SUMMARIES = 1000
 EVENTS_A_SNAPSHOT = 500
 """For each method: the largest communities', so that one upheaval doesn't erase all history."""
 
 
-class Milestone(msgspec.Struct, frozen=True):
+class Milestone(msgspec.Struct, frozen=True, gc=False):
     snapshot: int
     time: float
     community: str
     method: Method
     event: Turn
-    related: list[str]
+    related: tuple[str, ...]
     size: int
     """For a community that died, its last."""
 
 
-class Tally(msgspec.Struct, frozen=True):
+class Summary(msgspec.Struct, frozen=True):
     """How many of each event one method had in one snapshot, listed or not."""
 
     snapshot: int
@@ -44,32 +44,28 @@ class Timeline:
     """Newest first."""
 
     events: Sequence[Milestone] = ()
-    tallies: Sequence[Tally] = ()
+    summaries: Sequence[Summary] = ()
 
-    def extended(
-        self,
-        snapshot: Snapshot,
-        news: Sequence[Happening],
-        places: Mapping[Method, Mapping[str, Place]],
-    ) -> "Timeline":
+    def extended(self, snapshot: Snapshot, places: Mapping[Method, Places]) -> "Timeline":
         """With a snapshot's events. The last map's ``places`` tell how large the dead were."""
         turns: dict[str, Turn] = {turn: turn for turn in get_args(Turn)}
         when = snapshot.number, snapshot.time / SECOND
-        events, tallies = [], []
-        for method in get_args(Method):
-            before = places.get(method, {})
+        events, summaries = [], []
+        for found in snapshot.methods:
+            before = places.get(found.method, {})
             own = [
-                Milestone(*when, name, method, turns[event], related, size or _size(before, name))
-                for name, of, event, related, size in news
-                if of == method and event in turns
+                Milestone(*when, id, method, turns[event], related, size or _size(before, id))
+                for id, method, event, related, size in found.happenings.values()
+                if event in turns
             ]
             if own:
-                tallies.append(Tally(*when, method, dict(Counter(one.event for one in own))))
+                counts = Counter[str](one.event for one in own)
+                summaries.append(Summary(*when, found.method, dict(counts)))
                 events += sorted(own, key=lambda one: -one.size)[:EVENTS_A_SNAPSHOT]
         return Timeline(
-            [*events, *self.events][:KEPT_EVENTS], [*tallies, *self.tallies][:KEPT_TALLIES]
+            [*events, *self.events][:KEPT_EVENTS], [*summaries, *self.summaries][:KEPT_SUMMARIES]
         )
 
 
-def _size(places: Mapping[str, Place], community: str) -> int:
+def _size(places: Places, community: str) -> int:
     return round(places[community][2] ** 2) if community in places else 0

@@ -14,10 +14,11 @@ from stream_app.events.batches import Decisions
 from stream_app.pipeline.monitor.communities import Method
 from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.settings import Settings
-from stream_app.web.live.atlas import Atlas, Places
+from stream_app.web.live.atlas import Atlas
+from stream_app.web.live.layout import Places
 from stream_app.web.live.mix import Bars, Mix
 from stream_app.web.live.recent import BLOCK_ROWS, Recent
-from stream_app.web.live.timeline import Milestone, Tally, Timeline
+from stream_app.web.live.timeline import Milestone, Summary, Timeline
 
 FORMAT_VERSION = 1
 STORED_DECISIONS = 2000
@@ -60,9 +61,8 @@ class LiveView:
 
     def publish(self, snapshot: Snapshot) -> None:
         """Show a snapshot. Call it for each one in turn, off the event loop: it lays out maps."""
-        news = snapshot.happenings
-        atlas = Atlas.of(snapshot, news, self._places, self.atlas)
-        self.timeline = self.timeline.extended(snapshot, news, self._places)
+        atlas = Atlas.of(snapshot, self._places, self.atlas)
+        self.timeline = self.timeline.extended(snapshot, self._places)
         self._places = {method: drawn.places for method, drawn in atlas.maps.items()}
         self.atlas = atlas
 
@@ -94,7 +94,7 @@ class LiveView:
 
     def _restore(self, part: list[Any]) -> None:
         match part:
-            case "counts", totals, levels, latest, tallies:
+            case "counts", totals, levels, latest, summaries:
                 self._mix = replace(
                     self._mix,
                     totals=np.array(totals),
@@ -104,7 +104,7 @@ class LiveView:
                     latest=np.array(latest, np.int64),
                 )
                 self._recent = Recent(self.advertising)
-                self.timeline = Timeline((), msgspec.convert(tallies, list[Tally]))
+                self.timeline = Timeline((), msgspec.convert(summaries, list[Summary]))
             case "events", events:
                 older = msgspec.convert(events, list[Milestone])
                 self.timeline = replace(self.timeline, events=[*self.timeline.events, *older])
@@ -118,7 +118,7 @@ class LiveView:
     def _parts(self, recent: Recent, mix: Mix) -> Iterator[tuple[Any, ...]]:
         timeline = self.timeline
         levels = [(level.starts.tolist(), level.counts.tolist()) for level in mix.levels]
-        yield "counts", mix.totals.tolist(), levels, mix.latest.tolist(), timeline.tallies
+        yield "counts", mix.totals.tolist(), levels, mix.latest.tolist(), timeline.summaries
         for start in range(0, len(timeline.events), _EVENTS_A_PIECE):
             yield "events", timeline.events[start : start + _EVENTS_A_PIECE]
         for method in get_args(Method):
