@@ -13,6 +13,7 @@ from stream_app.terminal import printable
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _HIDDEN = "***"
+_QUIET_SECONDS = 30
 
 
 def configure_logging(settings: Settings, role: str | None = None, *, quiet: bool = False) -> None:
@@ -37,6 +38,27 @@ def configure_logging(settings: Settings, role: str | None = None, *, quiet: boo
         logging.getLogger().setLevel(logging.CRITICAL + 1)
         logging.getLogger("stream_app").setLevel(warnings)
     logging.captureWarnings(True)
+
+
+class Throttle(logging.Filter):
+    """Lets each warning through twice a minute, be its cause bad records or an absent broker."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: dict[tuple[str, int], tuple[float, int]] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.WARNING:
+            return True
+        source = record.pathname, record.lineno
+        shown, withheld = self._seen.get(source, (0, 0))
+        if record.created - shown < _QUIET_SECONDS:
+            self._seen[source] = shown, withheld + 1
+            return False
+        if withheld:
+            record.similar_withheld = withheld
+        self._seen[source] = record.created, 0
+        return True
 
 
 class _Formatter(logging.Formatter):

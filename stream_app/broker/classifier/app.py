@@ -19,10 +19,10 @@ from stream_app.broker.classifier.partition import Partition
 from stream_app.broker.classifier.warmup import warm_up
 from stream_app.broker.classifier.watermark import Watermark
 from stream_app.broker.plumbing.cluster import Bound, Cluster, Place, connect, places
-from stream_app.broker.plumbing.topics import Role, Topics
+from stream_app.broker.plumbing.topics import INPUTS, Role, Topics
 from stream_app.broker.plumbing.wire import Fetched
-from stream_app.broker.worker import journal
 from stream_app.broker.worker.tasks import aside, first_of
+from stream_app.broker.worker.transactions import claim, persist
 from stream_app.broker.worker.transport import BatchApp
 from stream_app.errors import ServiceError
 from stream_app.events.batches import SECOND
@@ -68,6 +68,7 @@ class ClassifierApp:
         }
         app.timer(_UPKEEP_SECONDS)(self._advance)
         app.timer(_UPKEEP_SECONDS)(self._measure)
+        app.timer(_UPKEEP_SECONDS)(self._check_inputs)
         app.timer(_TRIM_SECONDS)(self._trim)
 
     @property
@@ -105,7 +106,7 @@ class ClassifierApp:
 
     def _assign(self, numbers: set[int]) -> None:
         if max(numbers, default=0) >= len(self._inputs):
-            raise self._repartitioned()
+            raise self._repartitioned(Role.MESSAGES)
         keeper = 0 in numbers
         if self._follower is None or keeper != (0 in self._owners):
             if self._follower:
@@ -121,13 +122,13 @@ class ClassifierApp:
         log.info("the group gave this classifier %s", sorted(numbers) or "no partition")
 
     async def _persist(self, what: str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        await journal.persist(what, work, self._app.confirm_assignment)
+        await persist(what, work, self._app.confirm_assignment)
 
     async def _own(self, number: int) -> None:
         context, started = self._context, time.monotonic()
         # 1. The claim fences the last owner and aborts what it left open.
         place = context.place(Role.JOURNAL, number)
-        async with journal.claim(context.settings.broker, place) as writer:
+        async with claim(context.settings.broker, place) as writer:
             # 2. Only then is the journal final. It gives the window and the offsets that match it.
             await self._evidence.loaded.wait()
             partition = Partition(context, number, writer, self._evidence.network)
@@ -152,6 +153,8 @@ class ClassifierApp:
             wait = _LONG_POLL_SECONDS if complete or not self._owners else _SHORT_POLL_SECONDS
             found = await self._feed.fetch(positions, wait)
             started = time.monotonic()
+            if any(found[at].from_the_start for at in found if at == owners[at].input):
+                await self._context.refuse_remade(Role.MESSAGES)
             for place, fetched in found.items():
                 owners[place].positions[place] = positions[place] = fetched.end
             if found:
@@ -184,17 +187,20 @@ class ClassifierApp:
         ends = await cluster.offsets(self._inputs, Bound.STABLE)
         partitions = list(self._partitions.values())
         forwards = await cluster.offsets([each.forwards for each in partitions], Bound.END)
-        if cluster.partitions(self._inputs[0].topic) > len(self._inputs):
-            raise self._repartitioned()
-        for topic in (context.topics[Role.EDGES], context.topics[Role.ATTRIBUTES]):
-            if cluster.partitions(topic.name) > topic.partitions:
-                raise ServiceError(f"{topic.name} has gained partitions: start again to read them")
         marks = self._watermark.update(committed, ends, time.monotonic())
         for partition in partitions:
             partition.release(marks.watermark, forwards[partition.forwards])
         if marks.released is not None and self._evidence.loaded.is_set():
             lateness = round(context.settings.fusion.lateness * SECOND)
             self._evidence.network.forget(marks.released - lateness)
+
+    async def _check_inputs(self) -> None:
+        """Stop once an input topic is no longer the one that this process started with."""
+        for role in INPUTS:
+            await self._context.refuse_remade(role)
+            topic = self._context.topics[role]
+            if self._context.cluster.partitions(topic.name) > topic.partitions:
+                raise self._repartitioned(role)
 
     async def _commit_offsets(self) -> None:
         await self._app.commit_offsets({p.input: p.offset for p in self._partitions.values()})
@@ -223,9 +229,12 @@ class ClassifierApp:
             network_bytes=self._evidence.network.nbytes,
         )
 
-    def _repartitioned(self) -> ServiceError:
+    def _repartitioned(self, role: Role) -> ServiceError:
+        name = self._context.topics[role].name
+        if role is not Role.MESSAGES:
+            return ServiceError(f"{name} has gained partitions: start again to read them")
         return ServiceError(
-            f"{self._inputs[0].topic} has gained partitions, and state is kept by partition: start "
+            f"{name} has gained partitions, and state is kept by partition: start "
             "afresh under a new topics.prefix, with topics.messages naming the same topic"
         )
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from stream_app.broker.plumbing.cluster import Cluster, Place
 from stream_app.broker.plumbing.topics import Role, Topics
 from stream_app.broker.plumbing.wire import Fetched, encode
-from stream_app.broker.worker.journal import Journal
+from stream_app.broker.worker.transactions import Journal
+from stream_app.errors import ServiceError
 from stream_app.events.reader import EventReader
 from stream_app.events.records import DeadLetter, Origin, Records
 from stream_app.events.writer import DecisionWriter
@@ -22,7 +23,7 @@ class Context:
     settings: Settings
     topics: Topics
     cluster: Cluster
-    """For recovery and upkeep. Nothing that a decision waits for goes through it."""
+    """For recovery and upkeep. The usual round of decisions does not go through it."""
     reader: EventReader
     writer: DecisionWriter
     metrics: ClassifierMetrics
@@ -42,12 +43,22 @@ class Context:
             journal.send(letters, encode([letter.encode() for letter in dead]))
             log.warning("unusable records of %s go to %s", source.topic, letters.topic)
 
-    def remade(self, role: Role, stored_id: str) -> bool:
+    async def remade(self, role: Role, stored_id: str) -> bool:
         """Whether offsets that were stored with this topic id belong to a deleted topic."""
         topic = self.topics[role]
         if remade := bool(stored_id and topic.id and stored_id != topic.id):
+            await self.refuse_remade(role)  # Of the two ids, ours may be the old one.
             log.warning("%s was deleted and made again: reading it from its start", topic.name)
         return remade
+
+    async def refuse_remade(self, role: Role) -> None:
+        """Stop before offsets of a new topic are stored under the id that this process knows.
+
+        The next start would take them for the old topic's, and decide the messages again.
+        """
+        topic = self.topics[role]
+        if topic.id and await self.cluster.topic_id(topic.name) != topic.id:
+            raise ServiceError(f"{topic.name} was deleted and made again: start again to read it")
 
     def report_gap(self, place: Place, fetched: Fetched) -> None:
         log.warning(

@@ -20,8 +20,9 @@ from stream_app.broker.plumbing.cluster import Bound, Cluster, Place, places
 from stream_app.broker.plumbing.topics import Role
 from stream_app.broker.plumbing.wire import Fetched, encode
 from stream_app.broker.worker import journal
-from stream_app.broker.worker.journal import Journal, LostError, Tag
+from stream_app.broker.worker.journal import LostError, Tag
 from stream_app.broker.worker.tasks import first_of
+from stream_app.broker.worker.transactions import STUCK_SECONDS, Journal, claim
 from stream_app.events.batches import Edges, Nodes
 from stream_app.events.records import Kind
 from stream_app.pipeline.network import BeliefNetwork
@@ -106,14 +107,14 @@ class Evidence:
         ends = await self._barrier.offsets(self._kinds, Bound.END)
         began = time.monotonic()
         while not self._reached(ends):
-            if time.monotonic() - began > journal.STUCK_SECONDS:
+            if time.monotonic() - began > STUCK_SECONDS:
                 self._holding_up = True
                 log.warning("messages wait for a backlog of evidence, or an open transaction in it")
             self._moved.clear()
             try:
                 async with asyncio.timeout(1):
                     await self._moved.wait()
-            except TimeoutError:  # A topic that was made anew ends sooner.
+            except TimeoutError:  # A topic that has lost records in an election ends sooner.
                 now = await self._barrier.offsets(self._kinds, Bound.END)
                 ends = {place: min(end, now[place]) for place, end in ends.items()}
         self._holding_up = False
@@ -145,7 +146,7 @@ class Evidence:
         await self._fetch(agents)
 
     async def _keep(self, agents: Agents) -> None:
-        async with journal.claim(self._context.settings.broker, self._place) as self._journal:
+        async with claim(self._context.settings.broker, self._place) as self._journal:
             await self._load(Bound.END)
             await first_of(self._fetch(agents), self._commit(self._journal))
 
@@ -161,7 +162,9 @@ class Evidence:
         if progress := journal.last_progress(entries, Progress):
             journal.refuse_changes(progress.frames, journal.frames(context.settings), self._place)
             remade = {
-                kind for kind, id in progress.topic_ids.items() if context.remade(Role(kind), id)
+                kind
+                for kind, id in progress.topic_ids.items()
+                if await context.remade(Role(kind), id)
             }
             kept = {at for at, kind in self._kinds.items() if kind not in remade}
             positions |= {at: offset for at, offset in progress.positions if at in kept}
@@ -190,12 +193,12 @@ class Evidence:
             has_room = self._journal is None or self._journal.has_room
             found = await self._feed.fetch(positions, _LONG_POLL_SECONDS) if has_room else {}
             for place, fetched in found.items():
+                if fetched.from_the_start:
+                    await self._context.refuse_remade(Role(self._kinds[place]))
                 if fetched.gap:
                     if not self._journal and fetched.start != loaded_at[place]:
                         raise LostError("events expired that the keeper may have read")
                     self._context.report_gap(place, fetched)
-                    # It may have been made again while we ran.
-                    self._topic_ids.pop(self._kinds[place], None)
                 positions[place] = fetched.end
                 await agents[self._kinds[place]](Delivery(self.network, place, fetched))
             if not (has_room and self._feed.behind(positions)):

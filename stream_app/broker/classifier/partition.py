@@ -20,7 +20,8 @@ from stream_app.broker.plumbing.cluster import Bound, Place
 from stream_app.broker.plumbing.topics import Role
 from stream_app.broker.plumbing.wire import Fetched, encode, encode_lines
 from stream_app.broker.worker import journal
-from stream_app.broker.worker.journal import Journal, Tag
+from stream_app.broker.worker.journal import Tag
+from stream_app.broker.worker.transactions import Journal
 from stream_app.events.batches import SECOND, Decisions, Messages
 from stream_app.events.records import Kind
 from stream_app.pipeline.classifier import Classifier, Held, Outcome
@@ -105,7 +106,7 @@ class Partition:
             journal.refuse_changes(progress.settings, present, self._place, way)
             self.classifier.resume(progress.classifier)
             self._released = progress.note.released
-            if context.remade(Role.MESSAGES, progress.topic_id):
+            if await context.remade(Role.MESSAGES, progress.topic_id):
                 starts = await context.cluster.offsets([self.input], Bound.START)
                 progress.messages = starts[self.input]
             await self._restore([entry for entry in entries if entry.offset >= progress.journal])
@@ -181,7 +182,6 @@ class Partition:
     def _take_input(self, fetched: Fetched) -> None:
         if fetched.gap:
             self._context.report_gap(self.input, fetched)
-            self._progress.topic_id = ""  # It may have been made again while we ran.
         if fetched.values:
             messages, dead = self._context.reader.messages(records(self.input, fetched))
             self._context.report(dead, self.input, self.journal)

@@ -13,8 +13,8 @@ from stream_app.broker.monitor.snapshots import Snapshots
 from stream_app.broker.plumbing.cluster import Cluster, Place, connect, places
 from stream_app.broker.plumbing.topics import Role, Topics
 from stream_app.broker.plumbing.wire import Fetched
-from stream_app.broker.worker import journal
 from stream_app.broker.worker.tasks import first_of
+from stream_app.broker.worker.transactions import Journal, claim, persist
 from stream_app.broker.worker.transport import BatchApp
 from stream_app.metrics import MonitorMetrics
 from stream_app.settings import Settings
@@ -64,7 +64,7 @@ class MonitorApp:
     def _assign(self, numbers: set[int]) -> None:
         chosen = self._place.partition in numbers
         if chosen and not self._term:
-            work = journal.persist("the monitor", self._work, self._app.confirm_assignment)
+            work = persist("the monitor", self._work, self._app.confirm_assignment)
             self._term = self._app.spawn(work)
         elif self._term and not chosen:
             self._term.cancel()
@@ -75,7 +75,7 @@ class MonitorApp:
 
     async def _work(self) -> None:
         started = time.monotonic()
-        async with journal.claim(self._settings.broker, self._place) as writer:
+        async with claim(self._settings.broker, self._place) as writer:
             snapshots = Snapshots(self._settings, self._topics, self.view, self.metrics)
             await snapshots.recover(self._upkeep)
             self.metrics.recovered(time.monotonic() - started)
@@ -104,7 +104,7 @@ class MonitorApp:
     async def _ask_for_snapshot(self) -> None:
         self._due.set()
 
-    async def _publish_when_due(self, snapshots: Snapshots, writer: journal.Journal) -> None:
+    async def _publish_when_due(self, snapshots: Snapshots, writer: Journal) -> None:
         # Not in the timer itself: a failed commit must end the term, and not the app.
         while not snapshots.caught_up:
             await asyncio.sleep(_GATHER_SECONDS)

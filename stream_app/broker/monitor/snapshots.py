@@ -15,8 +15,9 @@ from stream_app.broker.plumbing.cluster import Bound, Cluster, Place, places
 from stream_app.broker.plumbing.topics import Role, Topics
 from stream_app.broker.plumbing.wire import Fetched, encode
 from stream_app.broker.worker import journal
-from stream_app.broker.worker.journal import Entry, Journal, Tag
+from stream_app.broker.worker.journal import Entry, Tag
 from stream_app.broker.worker.tasks import aside
+from stream_app.broker.worker.transactions import Journal
 from stream_app.events.batches import Decisions, Edges, Nodes
 from stream_app.metrics import MonitorMetrics
 from stream_app.pipeline.identity import partitions_of

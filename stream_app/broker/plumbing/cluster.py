@@ -20,6 +20,7 @@ from aiokafka.protocol.offset import OffsetRequest
 
 from stream_app.broker.plumbing.connection import client_options
 from stream_app.broker.plumbing.retries import passing
+from stream_app.broker.plumbing.topic_id import TopicIdRequest, error_and_id
 from stream_app.broker.plumbing.topics import Role, Topics
 from stream_app.broker.plumbing.wire import Fetched, decode
 from stream_app.errors import ServiceError
@@ -109,14 +110,11 @@ class Cluster:
 
     async def read(self, place: Place, start: int, end: int) -> AsyncIterator[Fetched]:
         """One partition from ``start`` until ``end`` is passed. Many may read at once."""
-        moved = time.monotonic()
         while start < end:
-            if time.monotonic() - moved > _MISSING_SECONDS and self.in_touch:
-                log.warning("a transaction hangs at offset %d of %s-%d", start, *place)
             for broker in await self._leaders([place]):
                 for fetched in (await self._fetch(broker, {place: start}, _RETRY_SECONDS)).values():
                     yield fetched
-                    start, moved = fetched.end, time.monotonic()
+                    start = fetched.end
 
     async def offsets(self, wanted: Iterable[Place], bound: Bound) -> dict[Place, int]:
         moment, isolation = bound.value
@@ -128,6 +126,16 @@ class Cluster:
                     if await self._fine(place, error):
                         found[place] = offset
         return found
+
+    async def topic_id(self, topic: str) -> str:
+        """What tells the topic that has this name now from any that had it before."""
+        place = Place(topic, 0)
+        while True:
+            for broker in await self._leaders([place]):
+                if response := await self._send(broker, TopicIdRequest(topic)):
+                    error, id = error_and_id(response)
+                    if await self._fine(place, error):
+                        return id
 
     async def trim(self, starts: Mapping[Place, int]) -> None:
         """Delete the records before these offsets. What fails for now is left for the next call."""
@@ -189,13 +197,18 @@ class Cluster:
         return leaders
 
     async def _ask(self, broker: int, request: object) -> list[tuple[Place, list[Any]]]:
+        response = await self._send(broker, request)
+        return _answers(response) if response else []
+
+    async def _send(self, broker: int, request: object) -> Any:
+        """The broker's response, or None if the request is worth repeating."""
         try:
             response = await self._client.send(broker, request)
         except errors.KafkaError as error:
             await self._outlast(error)
-            return []
+            return None
         self.answered = time.monotonic()
-        return _answers(response)
+        return response
 
     async def _fine(self, place: Place, code: int) -> bool:
         """Whether a partition's answer can be used. If not, the request is worth repeating."""

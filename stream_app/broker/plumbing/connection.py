@@ -4,12 +4,13 @@ import asyncio
 import ssl
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import cycle
 from typing import Any
 
 import aiokafka.errors
 import kafka.errors
+from aiokafka import AIOKafkaProducer
 from aiokafka.conn import create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 from kafka import KafkaAdminClient
@@ -19,6 +20,8 @@ from stream_app.settings.broker import BrokerSettings
 
 MAX_BATCH_BYTES = 1_048_588
 """Kafka's default ``max.message.bytes``, which bounds a whole batch of records."""
+RECORDS_PER_PRODUCER = 1 << 30
+"""aiokafka's sequence numbers turn negative at 2³¹, and Kafka then rejects them."""
 _RETRY_SECONDS = 0.5
 _SHORTEST_ATTEMPT_SECONDS = 3
 """A last attempt that is cut short would hide the cause that the others found."""
@@ -46,6 +49,13 @@ def plain_errors(broker: BrokerSettings) -> Iterator[None]:
         yield
     except (kafka.errors.KafkaError, aiokafka.errors.KafkaError) as error:
         raise ServiceError(f"Kafka at {broker.address} failed: {error}") from error
+
+
+async def close_producer(producer: AIOKafkaProducer, seconds: float) -> None:
+    """Only after a failure is anything left to flush, and that has been reported."""
+    with suppress(TimeoutError, aiokafka.errors.KafkaError):
+        await asyncio.wait_for(producer.stop(), seconds)
+    await producer.client.close()
 
 
 class _Unreachable(Exception):

@@ -7,7 +7,7 @@ the message. The layout is that of https://kafka.apache.org/documentation/#recor
 import struct
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
@@ -48,14 +48,20 @@ class Fetched:
 
     start: int
     end: int
-    values: list[bytes | None]
-    offsets: Ints
-    timestamps: Ints
+    values: list[bytes | None] = field(repr=False)
+    """asyncio spells out the result of a task, at a cost, and into the log if the task fails."""
+    offsets: Ints = field(repr=False)
+    timestamps: Ints = field(repr=False)
     """Microseconds."""
-    tombstones: list[bytes]
+    tombstones: list[bytes] = field(repr=False)
     """The keys of the records whose value is ``None``."""
     gap: bool = False
     """Whether Kafka no longer has ``start``. Then ``end`` is the first offset that it has."""
+
+    @property
+    def from_the_start(self) -> bool:
+        """Whether this is how a topic that was deleted and made again would first show."""
+        return self.gap or self.start == 0
 
 
 def decode(data: bytes, start: int, aborted: Sequence[tuple[int, int]] = ()) -> Fetched:

@@ -8,35 +8,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from stream_app.broker.plumbing.connection import plain_errors
+from stream_app.logs import Throttle
 from stream_app.settings import Settings
 from stream_app.web.server import WebServer
 
 log = logging.getLogger(__name__)
 
-_QUIET_SECONDS = 30
 _GC_THRESHOLD = 100_000
 """A batch is many short-lived objects without cycles. Searching them would cost a quarter more."""
-
-
-class Throttle(logging.Filter):
-    """Lets each warning through twice a minute, be its cause bad records or an absent broker."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._seen: dict[tuple[str, int], tuple[float, int]] = {}
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno < logging.WARNING:
-            return True
-        source = record.pathname, record.lineno
-        shown, withheld = self._seen.get(source, (0, 0))
-        if record.created - shown < _QUIET_SECONDS:
-            self._seen[source] = shown, withheld + 1
-            return False
-        if withheld:
-            record.similar_withheld = withheld
-        self._seen[source] = record.created, 0
-        return True
 
 
 def run_process(settings: Settings, work: Callable[[asyncio.Event], Awaitable[None]]) -> None:

@@ -1,42 +1,17 @@
-"""State kept in one partition of an internal topic, and committed with the results it led to.
+"""State kept in one partition of an internal topic: its format, and how it is read back."""
 
-A journal has one writer at a time. Whoever claims it fences the writer before, so a worker that
-was frozen and wakes up can add nothing, here or to any other topic.
-"""
-
-import asyncio
-import logging
-import math
-import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterable, Mapping
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 import msgspec
-from aiokafka import AIOKafkaProducer, errors
 
-from stream_app.broker.plumbing.cluster import REQUEST_TIMEOUT_MS, Bound, Cluster, Place
-from stream_app.broker.plumbing.connection import client_options
-from stream_app.broker.plumbing.retries import passing
-from stream_app.broker.plumbing.wire import Batch, encode
+from stream_app.broker.plumbing.cluster import Bound, Cluster, Place
 from stream_app.errors import ServiceError
 from stream_app.events.columns import FormatError
 from stream_app.settings import Settings
-from stream_app.settings.broker import BrokerSettings
-
-log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-STUCK_SECONDS = 10
-_TRANSACTION_TIMEOUT_MS = 300_000
-"""It can be long: a successor's claim aborts an open transaction at once."""
-_ROOM_BYTES = 8 << 20
-_LAST_SEQUENCE = 2**31 - 2**26
-"""aiokafka wraps sequence numbers to negative ones, which Kafka rejects."""
-_CLAIM_SECONDS = 30
-_CLOSE_SECONDS = 1
 
 Stored = TypeVar("Stored")
 
@@ -69,122 +44,6 @@ class LostError(Exception):
     """What is in memory may no longer match the journal, and must be read from it again."""
 
 
-class Journal:
-    """Gathers records for any topics, and commits them together with its own."""
-
-    def __init__(self, producer: AIOKafkaProducer, place: Place) -> None:
-        self._producer = producer
-        self._place = place
-        self._own: list[bytes] = []
-        self._outbox: defaultdict[Place, list[Batch]] = defaultdict(list)
-        self._gathered = 0
-        self._sent = 0
-        self._began = math.inf
-
-    @property
-    def stuck(self) -> bool:
-        """Whether Kafka has long been refusing a commit, as it does with too few replicas."""
-        return time.monotonic() - self._began > STUCK_SECONDS
-
-    @property
-    def has_room(self) -> bool:
-        """Whether to read more input. If not, Kafka has yet to take what was gathered."""
-        return self._gathered < _ROOM_BYTES
-
-    def send(self, place: Place, batches: Iterable[Batch]) -> None:
-        for batch in batches:
-            self._outbox[place].append(batch)
-            self._gathered += batch.size()
-
-    def append(self, tag: Tag, pieces: Iterable[bytes]) -> int:
-        """Add to the journal itself. Returns the number of bytes."""
-        records = tagged(tag, pieces)
-        self._own += records
-        size = sum(map(len, records))
-        self._gathered += size
-        return size
-
-    async def commit(self, progress: msgspec.Struct) -> int:
-        """Commit all that was gathered. Returns the offset of its first record in the journal.
-
-        More may be gathered meanwhile, for the next commit.
-        """
-        if self._sent > _LAST_SEQUENCE:
-            raise LostError("its producer has used up its sequence numbers")
-        self.append(Tag.PROGRESS, [msgspec.msgpack.encode(progress)])
-        self.send(self._place, encode(self._own))
-        outbox, self._outbox, self._own, self._gathered = self._outbox, defaultdict(list), [], 0
-        self._sent += max(sum(batch.record_count() for batch in each) for each in outbox.values())
-
-        self._began = time.monotonic()
-        await self._producer.begin_transaction()
-        # aiokafka would commit even after a failed send, so each is awaited first.
-        firsts = await asyncio.gather(*map(self._deliver, outbox, outbox.values()))
-        await self._producer.commit_transaction()
-        self._began = math.inf
-        return firsts[list(outbox).index(self._place)]
-
-    async def _deliver(self, place: Place, batches: list[Batch]) -> int:
-        offsets: list[int] = []
-        for batch in batches:
-            delivery = await self._producer.send_batch(
-                batch, place.topic, partition=place.partition
-            )
-            offsets.append((await delivery).offset)
-        return offsets[0]
-
-
-@asynccontextmanager
-async def claim(broker: BrokerSettings, place: Place) -> AsyncIterator[Journal]:
-    """Become the journal's one writer. What the last one left open is aborted first."""
-    producer = AIOKafkaProducer(
-        **client_options(broker),
-        transactional_id=f"{place.topic}.{place.partition}",
-        transaction_timeout_ms=_TRANSACTION_TIMEOUT_MS,
-        request_timeout_ms=REQUEST_TIMEOUT_MS,
-        retry_backoff_ms=20,
-    )
-    try:
-        await _start(producer)
-        yield Journal(producer, place)
-    except errors.KafkaError as error:
-        # Fenced, timed out or cut off: the journal tells what became of the transaction.
-        raise LostError(type(passing(error)).__name__) from error
-    finally:
-        # In a task of its own: aiokafka swallows a cancellation that comes while it closes.
-        await asyncio.wait([asyncio.create_task(_close(producer))], timeout=2 * _CLOSE_SECONDS)
-
-
-async def _start(producer: AIOKafkaProducer) -> None:
-    try:
-        async with asyncio.timeout(_CLAIM_SECONDS):
-            # A broker that is shutting down names no brokers, which aiokafka does not expect.
-            await producer.client.bootstrap()
-            if not producer.client.cluster.brokers():
-                raise LostError("no broker is available")
-            await producer.start()
-    except TimeoutError:
-        raise LostError("Kafka did not grant its claim in time") from None
-
-
-async def _close(producer: AIOKafkaProducer) -> None:
-    with suppress(TimeoutError, errors.KafkaError):
-        await asyncio.wait_for(producer.stop(), _CLOSE_SECONDS)
-    await producer.client.close()
-
-
-async def persist(
-    what: str, work: Callable[[], Awaitable[None]], still_ours: Callable[[], Awaitable[None]]
-) -> None:
-    """Do work that rests on a journal, and start it again from the journal whenever it is lost."""
-    while True:
-        try:
-            await work()
-        except LostError as error:
-            log.warning("%s starts again from its journal: %s", what, error)
-        await still_ours()
-
-
 async def entries(cluster: Cluster, place: Place, start: int, end: int) -> AsyncIterator[Entry]:
     async for fetched in cluster.read(place, start, end):
         if fetched.gap:
@@ -196,9 +55,18 @@ async def entries(cluster: Cluster, place: Place, start: int, end: int) -> Async
 
 async def read(cluster: Cluster, place: Place, until: Bound = Bound.END) -> list[Entry]:
     """A whole journal. Its writer reads to the end, and others to what is stable."""
-    start = await cluster.offsets([place], Bound.START)
-    end = await cluster.offsets([place], until)
-    return [entry async for entry in entries(cluster, place, start[place], end[place])]
+    start, end, stable = [
+        (await cluster.offsets([place], bound))[place]
+        for bound in (Bound.START, until, Bound.STABLE)
+    ]
+    if stable < end:
+        # Reading would wait for minutes, until Kafka gives up on it. A new claim aborts it now.
+        raise LostError("another worker has claimed it since, and has a transaction open")
+    found = [entry async for entry in entries(cluster, place, start, end)]
+    if start and not found and until is Bound.STABLE:
+        # A commit returns before readers can see it, and the trim behind it follows at once.
+        raise LostError("it was trimmed up to a commit that cannot be read yet")
+    return found
 
 
 def last_progress(journal: list[Entry], kind: type[Stored]) -> Stored | None:

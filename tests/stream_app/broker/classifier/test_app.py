@@ -10,7 +10,7 @@ import pytest
 from kafka.partitioner import murmur2
 
 from stream_app.events.records import Kind
-from tests.support.scenarios import LINE_ORDER, SCENARIOS, as_file
+from tests.support.scenarios import HOUR, LINE_ORDER, SCENARIOS, as_file
 from tests.support.service import Deployment, letter
 
 
@@ -202,3 +202,16 @@ def test_an_event_without_a_time_has_its_records(running):
     running.send("messages", [{"sender": "a", "receiver": "stamped"}], timestamp_ms=stamp * 1000)
     [decision], _ = running.settle(since=before)
     assert decision["time"] == stamp
+
+
+def test_a_late_message_is_marked_counted_and_warned_of(deployment):
+    deployment.given |= {"topics.partitions": 1, "fusion.lateness": "1h"}
+    worker = deployment.start().wait_ready()
+    deployment.send("messages", [letter("bo", at) for at in range(100)])
+    before = deployment.settle()
+    assert "fusion.lateness" not in worker.log.read_text()
+    deployment.send("messages", [letter("bo", -2 * HOUR)] * 2)
+    decisions, _ = deployment.settle(since=before)
+    assert [(each["late"], each["fused"]["messages"]) for each in decisions] == [(True, 1)] * 2
+    assert worker.until(lambda: worker.metric("late_messages_total"), "the count") == 2
+    assert worker.log.read_text().count("fusion.lateness") == 1

@@ -215,3 +215,19 @@ def test_a_classifier_that_cannot_commit_is_not_ready_and_loses_nothing(single):
 def test_a_journal_of_another_format_is_refused(single):
     single.send("journal", [b"\x63\x00from a later release"])
     assert "not of format 1" in single.refusal("classifier")
+
+
+@pytest.mark.parametrize("role", ["messages", "attributes"])
+def test_a_topic_made_again_under_a_running_classifier_is_read_once(single, role):
+    single.send("attributes", [{"node": "someone", "label": "Person"}] * 3)
+    worker = single.start().wait_ready()
+    with single.admin() as admin:
+        admin.delete_topics([single.topic(role)])
+        single.until(lambda: single.topic(role) not in admin.list_topics(), "the deletion")
+    single.make_topics()
+    single.send("attributes", [{"node": "someone", "label": "Company"}])
+    single.send("messages", [letter("bo", time=time.time() + 1)])
+    assert worker.process.wait(60) == 1
+    assert "start again" in worker.log.read_text().splitlines()[-1]
+    single.start().wait_ready()
+    assert [each["decision"] for each in single.settle()[0]] == ["PC|IC"]

@@ -13,7 +13,7 @@ import pytest
 from benchmarks import faults
 from benchmarks.faults import audit
 from benchmarks.local_kafka import KafkaUnavailableError
-from benchmarks.workers import wait_for
+from benchmarks.workers import PATIENCE, Worker, wait_for
 from tests.support.kafka import local_kafka
 from tests.support.service import Deployment, letter
 
@@ -142,6 +142,35 @@ def test_sigterm_commits_and_leaves_the_group(deployment):
         "info",
         "warning",
     }
+
+
+@pytest.mark.parametrize(
+    ("role", "number"), [("classifier", signal.SIGTERM), ("all", signal.SIGINT)], ids=str
+)
+def test_a_signal_during_the_first_compilation_is_a_clean_stop(
+    deployment, tmp_path, monkeypatch, role, number
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    worker = deployment.start(role)
+    worker.until(lambda: any(tmp_path.rglob("*.nbc")), "a first kernel")
+    others = children(worker)
+    for pid in (worker.pid, *others) if number == signal.SIGINT else [worker.pid]:
+        os.kill(pid, number)
+    assert worker.process.wait(30) == 0
+    wait_for(lambda: not any(map(running, others)), "the monitor to end", 5)
+    entries = [orjson.loads(line) for line in worker.log.read_text().splitlines()]
+    assert {entry["level"] for entry in entries} == {"info"}
+    assert not any("gave this classifier" in entry["message"] for entry in entries)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=str)
+def test_a_signal_before_kafka_has_answered_is_a_clean_stop(tmp_path, number):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(PATIENCE)
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        with Worker(address, "all", {}, tmp_path / "log") as worker, silent.accept()[0]:
+            worker.process.send_signal(number)
+            assert (worker.process.wait(10), worker.log.read_text()) == (0, "")
 
 
 def test_a_taken_port_stops_the_service_with_one_line(deployment):
