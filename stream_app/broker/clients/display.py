@@ -1,7 +1,8 @@
 """How ``tail`` shows records: as JSON Lines, or as the rows of a table without an end."""
 
 import shutil
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ Record = dict[str, Any]
 
 _USUAL_WIDTH = 80
 _ORIGIN_WIDTH = 26
+_check_syntax = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class Column(NamedTuple):
@@ -88,18 +90,27 @@ _COLUMNS: dict[Role | None, tuple[Column, ...]] = {
 }
 
 
-def json_lines(values: Iterable[bytes]) -> bytes:
-    """One line of JSON for each record, whatever it holds."""
+def json_lines(values: Sequence[bytes]) -> bytes:
+    """One line of JSON for each record, whatever it holds. One that is such a line is untouched."""
+    lines = b"\n".join([*values, b""])
+    if lines.count(b"\n") == len(values) and b"\r" not in lines and _are_json(values, lines):
+        return lines
     return b"\n".join([*map(_one_line, values), b""])
 
 
 def _one_line(value: bytes) -> bytes:
-    try:
-        if not value.isascii():
-            value.decode()
-        return msgspec.json.format(value, indent=-1)
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    if not _are_json([value], value):
         return orjson.dumps({"unreadable": value.decode(errors="backslashreplace")})
+    return value.translate(None, b"\r\n")  # In JSON they can only stand between tokens.
+
+
+def _are_json(values: Sequence[bytes], joined: bytes) -> bool:
+    try:
+        joined.decode()
+        deque(map(_check_syntax, values), maxlen=0)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 class Table:

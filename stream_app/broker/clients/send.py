@@ -3,23 +3,27 @@
 import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple, Self
 
 import numpy as np
 from aiokafka import AIOKafkaProducer
 
-from stream_app.broker.plumbing.connection import client_options, plain_errors
+from stream_app.broker.clients.blocking import complete
+from stream_app.broker.plumbing.connection import (
+    RECORDS_PER_PRODUCER,
+    client_options,
+    close_producer,
+    plain_errors,
+)
 from stream_app.broker.plumbing.topics import INPUTS, Role, ensure_topics
 from stream_app.broker.plumbing.wire import MAX_PAYLOAD_BYTES, encode
 from stream_app.errors import ServiceError
-from stream_app.events.reader import EventReader
+from stream_app.events.fields import Fields
+from stream_app.events.layout import Layout
 from stream_app.events.records import DeadLetter, Kind, Records
 from stream_app.pipeline.identity import partitions_of
 from stream_app.settings import Settings
 
-_RECORDS_PER_PRODUCER = 1 << 30
-"""aiokafka's sequence numbers turn negative at 2³¹, and Kafka then rejects them."""
 _CLOSING_SECONDS = 2
 
 
@@ -37,7 +41,8 @@ class Publisher:
 
     def __init__(self, settings: Settings) -> None:
         self._broker = settings.broker
-        self._reader = EventReader(settings)
+        fields = settings.fields.messages
+        self._receiver_only = Layout(fields, [name for name, _ in fields if name != "receiver"])
         self.topics = ensure_topics(settings, (*INPUTS, Role.DEAD_LETTERS))
         self.sent: Counter[Role] = Counter()
         self._loop = asyncio.Runner()
@@ -49,7 +54,7 @@ class Publisher:
 
     def __exit__(self, *_: object) -> None:
         with self._loop:
-            self._loop.run(self._disconnect())
+            complete(self._loop, self._disconnect())
 
     def publish(
         self,
@@ -75,10 +80,11 @@ class Publisher:
     def _route(self, kind: Kind, records: Records, dead: list[DeadLetter]) -> list[_Share]:
         """The records that each partition gets. Those that none can take join ``dead``."""
         values = records.values
+        keys: Sequence[str | None]
         if kind is Kind.MESSAGES:
-            keys = self._reader.receivers(values)
-            count = self.topics[Role.MESSAGES].partitions
-            homes = partitions_of([key or "" for key in keys], count)
+            receivers = self._first_receivers(records)
+            homes = partitions_of(receivers, self.topics[Role.MESSAGES].partitions)
+            keys = receivers if all(receivers) else [each or None for each in receivers]
         else:
             # All evidence goes to one partition, where it keeps its order.
             keys, homes = [None] * len(values), np.zeros(len(values), np.int64)
@@ -91,6 +97,11 @@ class Publisher:
             rows = np.flatnonzero(homes == home).tolist()
             shares.append(_Share(home, [values[row] for row in rows], [keys[row] for row in rows]))
         return shares
+
+    def _first_receivers(self, records: Records) -> list[str]:
+        """A message that has none gets "", and is sent all the same: the service says why."""
+        ids, counts = Fields(self._receiver_only, records).receivers()
+        return ids if counts is None else [ids[at] for at in (counts.cumsum() - counts).tolist()]
 
     def _deliver(self, role: Role, shares: list[_Share], stamp_ms: int | None = None) -> None:
         topic, patience = self.topics[role].name, self._broker.timeout
@@ -108,7 +119,7 @@ class Publisher:
 
         try:
             with plain_errors(self._broker):
-                self._loop.run(write_all())
+                complete(self._loop, write_all())
         except TimeoutError:
             silence = f"took nothing for {topic} in {patience:g} s"
             raise ServiceError(f"Kafka at {self._broker.address} {silence}") from None
@@ -116,7 +127,7 @@ class Publisher:
     async def _connect(self) -> AIOKafkaProducer:
         if self._producer is None or self.sent.total() >= self._renewal:
             await self._disconnect()
-            self._renewal = self.sent.total() + _RECORDS_PER_PRODUCER
+            self._renewal = self.sent.total() + RECORDS_PER_PRODUCER
             self._producer = AIOKafkaProducer(
                 **client_options(self._broker), enable_idempotence=True
             )
@@ -126,10 +137,7 @@ class Publisher:
 
     async def _disconnect(self) -> None:
         if self._producer is not None:
-            # Only after a failure is anything left to flush, and that has been reported.
-            with suppress(Exception):
-                await asyncio.wait_for(self._producer.stop(), _CLOSING_SECONDS)
-            await self._producer.client.close()
+            await close_producer(self._producer, _CLOSING_SECONDS)
 
 
 def _too_large(keys: Sequence[str | None], values: Sequence[bytes | None]) -> list[int]:

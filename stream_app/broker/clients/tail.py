@@ -4,9 +4,11 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator, Iterator
+from itertools import chain
 
 import orjson
 
+from stream_app.broker.clients.blocking import complete
 from stream_app.broker.plumbing.cluster import Bound, Place, connect
 from stream_app.broker.plumbing.connection import administration, plain_errors
 from stream_app.broker.plumbing.topics import Role, count_partitions, suggestion
@@ -44,12 +46,13 @@ def follow(
 
         async def advance() -> list[Fetched] | None:
             try:
-                return await asyncio.wait_for(anext(fetches, None), broker.timeout + _POLL_SECONDS)
+                async with asyncio.timeout(broker.timeout + _POLL_SECONDS):
+                    return await anext(fetches, None)
             except TimeoutError:
                 raise ServiceError(f"Kafka at {broker.address} has stopped answering") from None
 
-        while (fetched := loop.run(advance())) is not None:
-            yield [value for part in fetched for value in _values(part, key_field)]
+        while (fetched := complete(loop, advance())) is not None:
+            yield list(chain.from_iterable(_values(part, key_field) for part in fetched))
 
 
 def _wait_for(settings: Settings, name: str, *, patient: bool) -> int:
@@ -83,9 +86,9 @@ async def _fetches(
             yield list(fetched.values())
 
 
-def _values(fetched: Fetched, key_field: str) -> Iterator[bytes]:
-    keys = iter(fetched.tombstones)
-    for value in fetched.values:
-        if value is None:
-            value = orjson.dumps({key_field: next(keys).decode(errors="replace"), "deleted": True})
-        yield value
+def _values(fetched: Fetched, key_field: str) -> list[bytes]:
+    tombstones = (
+        orjson.dumps({key_field: key.decode(errors="replace"), "deleted": True})
+        for key in fetched.tombstones
+    )
+    return [next(tombstones) if value is None else value for value in fetched.values]

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from stream_app.broker.clients.display import Table, json_lines
@@ -62,7 +64,7 @@ def test_a_users_text_stays_text_within_its_column(name):
 
 
 def test_a_record_of_another_shape_is_shown_as_it_is():
-    assert rows(Role.DECISIONS, [1], {"time": "noon"}) == ["[1]", '{"time":"noon"}']
+    assert rows(Role.DECISIONS, [1], {"time": "noon"}) == ["[1]", '{"time": "noon"}']
 
 
 def test_json_lines_keep_every_digit_and_wrap_what_is_not_json():
@@ -70,3 +72,36 @@ def test_json_lines_keep_every_digit_and_wrap_what_is_not_json():
     first, *others = map(json.loads, json_lines(values).splitlines())
     assert first == {"id": 123456789012345678901234567890}
     assert [list(other) for other in others] == [["unreadable"]] * 3
+
+
+PIECES = [
+    b"1",
+    b"0",
+    b",",
+    b"[",
+    b"]",
+    b'"',
+    b"\\",
+    b"\n",
+    b"\r",
+    b" ",
+    b"\xc3",
+    b"\xa9",
+    b'{"a": 1}',
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map(b"".join), max_size=3))
+@example([b"[1", b"2]"])
+@example([b"1\n2"])
+@example([b'"a\nb"', b'"\t"', b"01", b'"\\x"'])
+@example([b"[1,\r2]", b"\n3\n"])
+@example([b'"\xc3', b'\xa9"'])
+def test_each_record_is_one_line_that_means_what_the_record_did(values):
+    def meaning(value):
+        try:
+            return json.loads(value.decode())
+        except ValueError:
+            return {"unreadable": value.decode(errors="backslashreplace")}
+
+    assert [*map(json.loads, json_lines(values).splitlines())] == [*map(meaning, values)]

@@ -82,3 +82,14 @@ def test_a_bad_row_is_reported_and_kept_as_a_dead_letter(connected, deployment, 
 def test_input_without_a_usable_event_fails(connected):
     result = beliefstream(connected, "send", "-", stdin='{"colour": "red"}\n')
     assert (result.returncode, result.stderr) == (1, "Error: no usable event in the input\n")
+
+
+def test_a_message_is_keyed_by_its_first_receiver_wherever_the_settings_put_it(
+    connected, deployment
+):
+    lists = [["bo", "cy"], ["di"], [], ["ed", "bo"]]
+    events = [{"sender": "ann", "to": [{"id": id} for id in ids]} for ids in lists]
+    with Publisher(settings_of(connected | {"fields.messages.receiver": "to.id"})) as publisher:
+        publisher.publish({Kind.MESSAGES: records(*events)})
+    keys = {each.key: json.loads(each.value) for each in deployment.records("messages")}
+    assert keys == dict(zip([b"bo", b"di", None, b"ed"], events, strict=True))
