@@ -18,7 +18,6 @@ Characters = NDArray[np.uint32]
 LONGEST_GRAM = 5
 MAX_CHARACTERS = 4096
 """Only this much of a text is read."""
-MAX_VOCABULARY = 1 << 20
 CHARACTERS_PER_BLOCK = 1 << 16
 
 _SPACE, _DIGIT, _INVISIBLE = ord(" "), ord("0"), 0
@@ -90,12 +89,9 @@ class Vocabulary:
 
     @classmethod
     def from_texts(cls, texts: Sequence[str]) -> Self:
-        """All n-grams of the texts, or the most frequent where there are too many."""
-        found = [np.unique(hash_grams(block).keys, return_counts=True) for block in blocks(texts)]
-        keys, places = np.unique(np.concatenate([keys for keys, _ in found]), return_inverse=True)
-        frequency = np.bincount(places, np.concatenate([counts for _, counts in found]))
-        keys, frequency = keys[keys > 0], frequency[keys > 0]
-        return cls.from_keys(np.sort(keys[np.argsort(-frequency, kind="stable")[:MAX_VOCABULARY]]))
+        """All n-grams of the texts."""
+        keys = _distinct(np.concatenate([_distinct(hash_grams(b).keys) for b in blocks(texts)]))
+        return cls.from_keys(keys)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -112,6 +108,12 @@ class Vocabulary:
         _count(grams, self.keys, self.directory, shift, np.zeros(len(self), np.int32), found)
         used = found.starts[-1]
         return found._replace(grams=found.grams[:used], counts=found.counts[:used])
+
+
+def _distinct(keys: Keys) -> Keys:
+    """In rising order, without 0. Sorting is several times quicker here than ``np.unique``."""
+    rising = np.sort(keys, axis=None)
+    return rising[np.diff(rising, prepend=np.uint64(0)) > 0]
 
 
 @cache

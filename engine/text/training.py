@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import vstack
 from scipy.special import log_softmax
-from sklearn.svm import LinearSVC
 
 from engine.arrays import Bools, Bytes, Floats, Ints
+from engine.text.corpus import Corpus, Features
 from engine.text.familiarity import Coverage, Familiarity
-from engine.text.grams import LONGEST_GRAM, MAX_CHARACTERS, Vocabulary, blocks, hash_grams
-from engine.text.model import Scorer, TextModel, label_masses, tf_idf
+from engine.text.grams import LONGEST_GRAM, MAX_CHARACTERS
+from engine.text.model import Scorer, TextModel, label_masses
+from engine.text.svm import fit_plane
 
 FOLDS = 5
 COSTS = (0.1, 1.0)
@@ -76,7 +77,13 @@ def train(
     if len(sets) < 2 or examples.min() < FEWEST_EXAMPLES:
         raise ValueError(f"training needs two labels or more, with {FEWEST_EXAMPLES} texts of each")
     folds = _deal(truth, seed)
-    unseen = _cross_validate(texts, truth, folds, seed, progress)
+    corpus = Corpus(texts, folds)
+
+    def scorer_without(fold: int) -> Scorer:
+        progress(fold, FOLDS + 1)
+        return _fit_scorer(corpus.features(without=fold), truth, COSTS, seed)
+
+    unseen = _cross_validate(texts, len(sets), folds, scorer_without)
     held_out = np.empty((len(texts), len(sets)))
     for fold in np.unique(folds):
         masses = unseen.masses(_calibrate(unseen, truth, folds != fold))
@@ -84,21 +91,19 @@ def train(
 
     progress(FOLDS, FOLDS + 1)
     cost, slope, shift, familiarity = _calibrate(unseen, truth, np.ones(len(texts), np.bool_))
-    scorer = _fit_scorer(texts, truth, [COSTS[cost]], seed)
+    scorer = _fit_scorer(corpus.features(), truth, [COSTS[cost]], seed)
     scorer = replace(scorer, weights=slope * scorer.weights, bias=slope * scorer.bias + shift)
     return Training(TextModel(tuple(classes), sets, scorer, familiarity), truth, held_out)
 
 
 def _cross_validate(
-    texts: Sequence[str], truth: Ints, folds: Ints, seed: int, progress: Callable[[int, int], None]
+    texts: Sequence[str], labels: int, folds: Ints, scorer_without: Callable[[int], Scorer]
 ) -> _Unseen:
-    scores = np.empty((len(texts), len(COSTS) * (truth.max() + 1)))
+    scores = np.empty((len(texts), len(COSTS) * labels))
     scripts = np.empty(len(texts), object)
     known, backwards = np.empty((2, len(texts), LONGEST_GRAM))
     for fold in np.unique(folds).tolist():
-        progress(fold, FOLDS + 1)
-        seen, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        scorer = _fit_scorer([texts[row] for row in seen.tolist()], truth[seen], COSTS, seed)
+        scorer, rows = scorer_without(fold), np.flatnonzero(folds == fold)
         held = [texts[row][:MAX_CHARACTERS] for row in rows.tolist()]
         scores[rows], (scripts[rows], known[rows]) = scorer.score(held)
         backwards[rows] = scorer.score([text[::-1] for text in held])[1].known
@@ -120,20 +125,20 @@ def _deal(truth: Ints, seed: int) -> Ints:
     return folds
 
 
-def _fit_scorer(texts: Sequence[str], truth: Ints, costs: Sequence[float], seed: int) -> Scorer:
-    """One machine for each cost, their scores side by side."""
-    vocabulary = Vocabulary.from_texts(texts)
-    counts = [vocabulary.count(hash_grams(block)) for block in blocks(texts)]
-    holders = np.bincount(np.concatenate([part.grams for part in counts]))
-    rarity = 1 + np.log((1 + len(texts)) / (1 + holders))
-    features = vstack([tf_idf(part, rarity) for part in counts], format="csr")
-    planes = []
-    for cost in costs:
-        machine = LinearSVC(C=cost, class_weight="balanced", dual=True, tol=1e-2, random_state=seed)
-        plane = np.vstack([machine.fit(features, truth).coef_.T, machine.intercept_])
-        planes += [-plane, plane] if plane.shape[1] == 1 else [plane]
-    weights = np.ascontiguousarray(np.hstack(planes))
-    return Scorer(vocabulary, rarity, weights[:-1], weights[-1])
+def _fit_scorer(features: Features, truth: Ints, costs: Sequence[float], seed: int) -> Scorer:
+    """For each cost, each label against the rest. Their scores stand side by side."""
+    truth = truth[features.rows]
+    sizes = np.bincount(truth)
+    balance = (sizes.mean() / sizes)[truth]
+    planes: list[Floats] = []
+    for cost, label in product(costs, range(len(sizes))):
+        if len(sizes) == 2 and label == 1:
+            planes.append(-planes[-1])
+        else:
+            plane = fit_plane(features.matrix, truth == label, cost * balance, seed)
+            planes.append(plane[np.append(features.kept, True)])
+    weights = np.column_stack(planes)
+    return Scorer(features.vocabulary, features.rarity, weights[:-1], weights[-1])
 
 
 def _fit_softmax(scores: Floats, truth: Ints) -> tuple[float, float, Floats]:
@@ -142,8 +147,9 @@ def _fit_softmax(scores: Floats, truth: Ints) -> tuple[float, float, Floats]:
     Platt's softened targets keep a few separable texts from yielding certainty.
     """
     texts, labels = scores.shape
+    scores = np.asfortranarray(scores)  # Sums over a few labels are far quicker by column.
     doubt = 1 / (np.bincount(truth, minlength=labels)[truth] + 2)
-    targets = np.repeat(doubt[:, None] / (labels - 1), labels, axis=1)
+    targets = np.tile(doubt / (labels - 1), (labels, 1)).T
     targets[np.arange(texts), truth] = 1 - doubt
 
     def loss(parameters: Floats) -> tuple[float, Floats]:

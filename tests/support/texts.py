@@ -33,3 +33,8 @@ def trained(masks, count=60):
 @pytest.fixture(scope="session")
 def spam_model():
     return trained({"spam": 0b0101, "ham": 0b1010}).model
+
+
+def literal_grams(text):
+    padded = f" {text} "
+    return [padded[i : i + n] for n in range(1, 6) for i in range(len(padded) - n + 1)]

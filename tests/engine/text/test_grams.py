@@ -6,16 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from engine.text import grams
 from engine.text.grams import MAX_CHARACTERS, Vocabulary, blocks, hash_grams
 from engine.text.model import tf_idf
+from tests.support.texts import literal_grams
 
 words = st.lists(st.text("abcя名😀", min_size=1, max_size=6), min_size=1, max_size=5).map(" ".join)
-
-
-def literal_grams(text):
-    padded = f" {text} "
-    return [padded[i : i + n] for n in range(1, 6) for i in range(len(padded) - n + 1)]
 
 
 @given(st.lists(words, min_size=1, max_size=5), words)
@@ -58,9 +53,3 @@ def test_blocks_hold_every_text_once_and_in_order():
     cut = list(blocks(texts))
     assert len(cut) > 1
     assert [text for block in cut for text in block] == texts
-
-
-def test_a_full_vocabulary_keeps_the_most_frequent_grams(monkeypatch):
-    monkeypatch.setattr(grams, "MAX_VOCABULARY", len(literal_grams("abc")) - 1)
-    vocabulary = Vocabulary.from_texts(["abc", "abc", "xyz"])
-    assert vocabulary.count(hash_grams(["abc", "xyz"])).known[:, 2].tolist() == [1, 0]
