@@ -77,9 +77,10 @@ def read_examples(
     known = Labels(frame, meanings)
     examples: dict[tuple[str, int], str] = {}
     left_out: Counter[str] = Counter()
-    for line, (label, text) in read_columns(file, ("label", "text"), options):
+    lines, columns = read_columns(file, ("label", "text"), options)
+    for line, label, text in zip(lines, *columns, strict=True):
         words = " ".join(text.casefold().split())
-        if not (label.strip() and words):
+        if not (label and words):
             left_out["without a text or label"] += 1
             continue
         mask = known.mask(label, file, line)

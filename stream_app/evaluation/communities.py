@@ -1,14 +1,17 @@
 """Scores a snapshot's communities against known groups, and against its own graph."""
 
+from itertools import compress, repeat
+
 import numpy as np
 
 from engine.arrays import Indices
 from engine.communities import quality
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
+from stream_app.evaluation.numbering import numbered
 from stream_app.evaluation.results import Members
 from stream_app.evaluation.scores import Figures, Scores
-from stream_app.evaluation.truth import Truth
+from stream_app.evaluation.truth import Facts, Truth
 from stream_app.files.wording import counted
 
 TITLES = {
@@ -32,24 +35,18 @@ TITLES = {
 
 def score_communities(members: Members, truth: Truth, graph: Graph | None) -> Scores:
     """Some node of the truth must be in the snapshot."""
-    numbers = {node: number for number, node in enumerate(members.nodes)}
-    groups: dict[str, list[int]] = {}
-    for _, node, group in truth.facts:
-        if node in numbers:
-            groups.setdefault(group, []).append(numbers[node])
-    known = Cover.from_groups(len(numbers), groups.values())
+    known, absent = _known(truth.facts, members.nodes)
     named = np.flatnonzero(known.held)
     compared = np.arange(known.n) if truth.exhaustive else named
 
-    columns = {}
+    columns, expected = {}, known.take(compared)
     for method, found in members.covers.items():
-        columns[method] = _agreement(known.take(compared), found.take(compared))
+        columns[method] = _agreement(expected, found.take(compared))
         columns[method] |= _shape(found, graph)
     columns["truth"] = _shape(known, graph)
 
-    absent = len({fact.key for fact in truth.facts}) - len(named)
     notes = [
-        f"Truth: {truth.reading}, {counted(len(groups), 'group')}",
+        f"Truth: {truth.reading}, {counted(known.count, 'group')}",
         f"Snapshot {members.snapshot}: {len(named):,} of {counted(known.n, 'node')} have a group",
     ]
     if len(compared) < known.n:
@@ -58,6 +55,18 @@ def score_communities(members: Members, truth: Truth, graph: Graph | None) -> Sc
         notes.append(f"Not in the snapshot, and left out: {counted(absent, 'node')} of the truth")
     counts = {"snapshot": members.snapshot, "compared": len(compared), "absent": absent}
     return Scores(notes, counts, columns, TITLES)
+
+
+def _known(facts: Facts, numbers: dict[str, int]) -> tuple[Cover, int]:
+    """The true groups of the snapshot's nodes, and how many of the truth's nodes it lacks."""
+    nodes = np.fromiter(map(numbers.get, facts.keys, repeat(-1)), np.int64, len(facts.keys))
+    present = nodes >= 0
+    groups = numbered([*compress(facts.values, present.tolist())])
+    count = int(groups.max()) + 1
+    pairs = np.sort(nodes[present] * count + groups)
+    distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+    absent = {*compress(facts.keys, (~present).tolist())}
+    return Cover.from_pairs(len(numbers), *np.divmod(distinct, count)), len(absent)
 
 
 def _agreement(known: Cover, found: Cover) -> Figures:

@@ -19,24 +19,23 @@ TITLES = {
 
 
 def score_decisions(
-    decisions: Iterable[Decision], labels: Mapping[str, int], frame: Frame, reading: str
+    decisions: Iterable[list[Decision]], labels: Mapping[str, int], frame: Frame, reading: str
 ) -> Scores:
     """``labels`` gives each message's id its mask of classes."""
-    outcomes: Counter[tuple[int, tuple[str | None, ...]]] = Counter()
-    seen, unlabelled = set(), 0
-    for each in decisions:
-        if each.id is not None and each.id in labels:
-            seen.add(each.id)
-            # A late message is decided alone.
-            stages = each.content, each.decision, (each.fused or each).decision
-            outcomes[labels[each.id], stages] += 1
-        else:
-            unlabelled += 1
+    outcomes: Counter[tuple[int | None, tuple[str | None, ...]]] = Counter()
+    absent = {*labels}
+    for block in decisions:
+        ids = [each.id or "" for each in block]
+        absent.difference_update(ids)
+        # A late message is decided alone.
+        stages = [(each.content, each.decision, (each.fused or each).decision) for each in block]
+        outcomes.update(zip(map(labels.get, ids), stages, strict=True))
+    labelled = [(label, names, count) for (label, names), count in outcomes.items() if label]
 
     columns, titles = {}, dict(TITLES)
     for place, stage in enumerate(STAGES):
         confusion: Counter[tuple[int, int]] = Counter()
-        for (label, names), count in outcomes.items():
+        for label, names, count in labelled:
             confusion[label, frame.mask(name) if (name := names[place]) else 0] += count
         columns[stage] = _overall(confusion)
         for label in sorted({label for label, _ in confusion}):
@@ -44,14 +43,15 @@ def score_decisions(
                 key = f"{frame.name(label)}_{measure}"
                 columns[stage][key], titles[key] = figure, f"{frame.name(label)} {measure}"
 
-    compared, absent = outcomes.total(), len(labels) - len(seen)
+    compared = sum(count for _, _, count in labelled)
     notes = [
         f"Truth: {reading}, {counted(len(labels), 'labelled message')}",
-        f"{compared:,} of {counted(compared + unlabelled, 'decision')} have a label",
+        f"{compared:,} of {counted(outcomes.total(), 'decision')} have a label",
     ]
     if absent:
-        notes.append(f"Without a decision, and left out: {counted(absent, 'message')} of the truth")
-    return Scores(notes, {"compared": compared, "absent": absent}, columns, titles)
+        missed = counted(len(absent), "message")
+        notes.append(f"Without a decision, and left out: {missed} of the truth")
+    return Scores(notes, {"compared": compared, "absent": len(absent)}, columns, titles)
 
 
 def _overall(confusion: Counter[tuple[int, int]]) -> Figures:

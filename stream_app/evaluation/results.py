@@ -3,16 +3,18 @@
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from engine.communities.cover import Cover
 from stream_app.errors import ServiceError, UsageError
+from stream_app.evaluation.numbering import numbered
 
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +22,8 @@ class Members:
     """One snapshot: its nodes, and their communities by each method."""
 
     snapshot: int
-    nodes: list[str]
+    nodes: dict[str, int]
+    """Each node's number in the covers."""
     covers: dict[str, Cover]
 
 
@@ -39,41 +42,34 @@ class _Classes(msgspec.Struct):
     betp: dict[str, float]
 
 
-class _Row(NamedTuple):
-    node: str
-    sugeno: str
-    preference: str
-    degrees: str
-
-
 def read_members(folder: Path, snapshot: int | None) -> Members:
     """A snapshot from ``members.csv``, by default the last."""
     path = _result(folder, "members.csv")
-    rows: list[_Row] = []
-    kept = last = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = csv.reader(file)
-            header = next(lines)
-            places = [header.index(name) for name in ("snapshot", *_Row._fields)]
-            for line in lines:
-                number, *cells = (line[place] for place in places)
-                last = int(number)
-                if snapshot is None and last != kept:
-                    rows.clear()
-                if snapshot in (None, last):
-                    kept = last
-                    rows.append(_Row(*cells))
-        covers = {
-            "sugeno": _cover([row.sugeno for row in rows], None),
-            "preference": _cover([row.preference for row in rows], [row.degrees for row in rows]),
-        }
+            number, (nodes, sugeno, preference, degrees) = _snapshot(csv.reader(file), snapshot)
+        covers = {"sugeno": _cover(sugeno, None), "preference": _cover(preference, degrees)}
+        # The apostrophe is there for spreadsheets.
+        numbers = {node.removeprefix("'"): row for row, node in enumerate(nodes)}
+        if len(numbers) < len(nodes):
+            raise ValueError("a node has two rows")
     except (csv.Error, IndexError, StopIteration, ValueError):
         raise ServiceError(f"{path} is not as replay wrote it: run replay again") from None
-    if snapshot is not None and not rows:
-        raise UsageError(f"{path} has no members at snapshot {snapshot}; its last is {last}")
-    # The apostrophe is there for spreadsheets.
-    return Members(kept, [row.node.removeprefix("'") for row in rows], covers)
+    if snapshot not in (None, number):
+        raise UsageError(f"{path} has no members at snapshot {snapshot}; its last is {number}")
+    return Members(number, numbers, covers)
+
+
+def _snapshot(lines: Iterator[list[str]], wanted: int | None) -> tuple[int, list[list[str]]]:
+    """The number and the columns of the wanted snapshot, or else of the last."""
+    header = next(lines)
+    places = [header.index(name) for name in ("node", "sugeno", "preference", "degrees")]
+    number, cells = 0, list[str]()
+    for name, rows in groupby(lines, itemgetter(header.index("snapshot"))):
+        number, cells = int(name), [*chain.from_iterable(map(itemgetter(*places), rows))]
+        if number == wanted:
+            break
+    return number, [cells[at :: len(places)] for at in range(len(places))]
 
 
 def read_classes(folder: Path) -> list[str]:
@@ -87,12 +83,13 @@ def read_classes(folder: Path) -> list[str]:
         raise ServiceError(f"{path} is not as replay wrote it: {error}") from None
 
 
-def read_decisions(folder: Path) -> Iterator[Decision]:
+def read_decisions(folder: Path) -> Iterator[list[Decision]]:
+    """The decisions, a block at a time."""
     path, decoder = _result(folder, "decisions.jsonl"), msgspec.json.Decoder(Decision)
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES) + file.readline():
             try:
-                yield from decoder.decode_lines(block)
+                yield decoder.decode_lines(block)
             except (msgspec.DecodeError, UnicodeError) as error:
                 raise ServiceError(f"{path} is not as replay wrote it: {error}") from None
 
@@ -105,8 +102,8 @@ def _result(folder: Path, name: str) -> Path:
 
 def _cover(ids: list[str], degrees: list[str] | None) -> Cover:
     """From one cell a node, each with its ids or degrees apart by spaces."""
-    nodes = np.repeat(np.arange(len(ids)), [len(cell.split()) for cell in ids])
-    numbers = np.unique(" ".join(ids).split(), return_inverse=True)[1]
+    nodes = np.repeat(np.arange(len(ids)), [cell.count(" ") + 1 if cell else 0 for cell in ids])
+    numbers = numbered(" ".join(ids).split())
     # A degree may have been rounded to 0.
     strengths = np.array(" ".join(degrees).split(), float).clip(min=1e-9) if degrees else None
     return Cover.from_pairs(len(ids), nodes, numbers, strengths)

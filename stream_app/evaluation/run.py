@@ -1,8 +1,10 @@
 """An evaluation from start to end: tells groups from labels, and scores what they are about."""
 
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from engine.belief import Frame
@@ -32,18 +34,17 @@ def run_evaluation(request: Request) -> Scores:
     if unknown := request.options.mapping.keys() - {"node", "group", "id", "label"}:
         raise UsageError(f"--map {min(unknown)}: the fields are node and group, or id and label")
     members = read_members(request.folder, request.snapshot)
-    nodes = set(members.nodes)
-    truth = read_truth(request.truth, request.layout, request.options, nodes)
+    truth = read_truth(request.truth, request.layout, request.options, members.nodes)
     classes = read_classes(request.folder)
 
     if _is_about_messages(request, truth, classes):
         return _decisions(request, truth, classes)
-    if any(fact.key in nodes for fact in truth.facts):
+    if any(key in members.nodes for key in truth.facts.keys):
         graph = load_graph(request.folder, members.snapshot, len(members.nodes))
         return score_communities(members, truth, graph)
     raise ServiceError(
         f"{request.truth}, read as {truth.reading}, names no node of the replay: it starts with "
-        f"{truth.facts[0].key[:60]!r}, and the replay with {[*members.nodes, 'none'][0][:60]!r}. "
+        f"{truth.facts.keys[0][:60]!r}, and the replay with {[*members.nodes, 'none'][0][:60]!r}. "
         "If these are messages, say what their labels mean, as in --labels 'spam=PC|IC,ham=PNC|INC'"
     )
 
@@ -55,20 +56,21 @@ def _is_about_messages(request: Request, truth: Truth, classes: list[str]) -> bo
     if request.meanings or "label" in mapped or _are_classes(truth, classes):
         return True
     # Ids of messages and of nodes are often both small numbers.
-    ids = {fact.key for fact in truth.facts} if truth.of_messages else set()
-    return bool(ids) and any(each.id in ids for each in read_decisions(request.folder))
+    ids = {*truth.facts.keys} if truth.of_messages else set()
+    decisions = chain.from_iterable(read_decisions(request.folder))
+    return bool(ids) and any(each.id in ids for each in decisions)
 
 
 def _are_classes(truth: Truth, classes: list[str]) -> bool:
     """Whether most values name classes. Then the others are mistakes, to be pointed out."""
     if truth.exhaustive or not classes:
         return False
-    frame, named = Frame(classes), set()
-    for value in {fact.value for fact in truth.facts}:
+    frame, named = Frame(classes), 0
+    for value, count in Counter(truth.facts.values).items():
         with suppress(ValueError):
             frame.mask(value)
-            named.add(value)
-    return 2 * sum(fact.value in named for fact in truth.facts) > len(truth.facts)
+            named += count
+    return 2 * named > len(truth.facts.values)
 
 
 def _decisions(request: Request, truth: Truth, classes: list[str]) -> Scores:
@@ -79,7 +81,7 @@ def _decisions(request: Request, truth: Truth, classes: list[str]) -> Scores:
     scores = score_decisions(read_decisions(request.folder), labels, frame, truth.reading)
     if not scores.counts["compared"]:
         raise ServiceError(
-            f"no decision has an id from {request.truth}, such as {truth.facts[0].key[:60]!r}: "
+            f"no decision has an id from {request.truth}, such as {truth.facts.keys[0][:60]!r}: "
             "labels are matched to messages by their id, so replay them with one"
         )
     return scores
@@ -87,7 +89,7 @@ def _decisions(request: Request, truth: Truth, classes: list[str]) -> Scores:
 
 def _labels(request: Request, truth: Truth, frame: Frame) -> dict[str, int]:
     known, labels = Labels(frame, request.meanings), dict[str, int]()
-    for line, message, label in truth.facts:
+    for line, message, label in zip(*truth.facts, strict=True):
         mask = known.mask(label, request.truth, line)
         if labels.setdefault(message, mask) != mask:
             raise ServiceError(f"{request.truth}, line {line}: {message[:60]!r} has two labels")

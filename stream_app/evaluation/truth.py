@@ -1,16 +1,18 @@
 """Reads what is known: the groups of nodes, or the labels of messages."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from stream_app.errors import ServiceError
-from stream_app.files.cells import MISSING, receivers
+from stream_app.files.cells import MISSING, objects
+from stream_app.files.formats.graphs import graph_grids
 from stream_app.files.formats.grid import Cells, plain_name
 from stream_app.files.options import FileOptions
-from stream_app.files.sources import Format, opened
-from stream_app.files.tables import open_grid, read_columns, read_rows
+from stream_app.files.sources import Format, Source, opened
+from stream_app.files.tables import open_grid, read_rows, take_columns
 from stream_app.files.wording import listed
 
 KEYS = ("node", "id", "node_id", "message_id", "member", "name")
@@ -19,17 +21,22 @@ VALUES = ("gt", "group", "community", "truth", "department", "cluster", "circle"
 _MOSTLY = 0.9
 
 
-class Fact(NamedTuple):
-    line: int
-    key: str
-    """A node, or a message's id."""
-    value: str
-    """One of its groups, or its label."""
+class Facts(NamedTuple):
+    """A row for each group of each node, or for each label."""
+
+    lines: list[int]
+    keys: list[str]
+    """Nodes, or the ids of messages."""
+    values: list[str]
+
+    def where(self, kept: Sequence[object]) -> "Facts":
+        lines, keys, values = self
+        return Facts([*compress(lines, kept)], [*compress(keys, kept)], [*compress(values, kept)])
 
 
 @dataclass(frozen=True, slots=True)
 class Truth:
-    facts: list[Fact]
+    facts: Facts
     reading: str
     """How the file was read, in words."""
     exhaustive: bool = False
@@ -42,16 +49,25 @@ def read_truth(
     path: Path, layout: str | None, options: FileOptions, nodes: Collection[str]
 ) -> Truth:
     """``nodes`` are those of the replay. They tell a group's name from its first member."""
+    with opened(path, options.encoding) as source:
+        truth = _read(source, layout, options, nodes)
+    if not truth.facts.keys:
+        raise ServiceError(f"{path} holds no group or label (read as {truth.reading})")
+    return truth
+
+
+def _read(
+    source: Source, layout: str | None, options: FileOptions, nodes: Collection[str]
+) -> Truth:
     keys, values = _sought(KEYS, options, "node", "id"), _sought(VALUES, options, "group", "label")
 
     def is_header(row: Cells) -> bool:
         names = {*map(plain_name, row)}
         return bool(names & {*keys}) + bool(names & {*values}) >= (1 if len(row) == 2 else 2)
 
-    with opened(path, options.encoding) as source:
-        if source.format() in (Format.GML, Format.GRAPHML):
-            return _from_graph(path, values, options)
-        grid = open_grid(source, options, is_header)
+    if (form := source.format()) in (Format.GML, Format.GRAPHML):
+        return _from_graph(source, form, values)
+    grid = open_grid(source, options, is_header)
     header = grid.header if layout in (None, "table") else None
     if header and not is_header(header):
         # Words above figures may also be a title, or a first group whose members have names.
@@ -61,13 +77,12 @@ def read_truth(
     header = options.columns or header
     if not header:
         if options.mapping:
-            raise ServiceError(f"{path} has no header for --map to refer to: use --columns")
-        truth = _from_rows(path, layout, options, nodes)
-    else:
-        truth = _from_table(path, _columns(path, header, keys, values, options), options)
-    if not truth.facts:
-        raise ServiceError(f"{path} holds no group or label (read as {truth.reading})")
-    return truth
+            raise source.error("has no header for --map to refer to: use --columns")
+        return _from_rows(source, layout, options, nodes)
+    key, value = _columns(source, header, keys, values, options)
+    lines, columns = take_columns(source, grid, [*map(plain_name, header)], (key, value))
+    reading = f"a table with the columns {key} and {value}"
+    return Truth(_facts(lines, *columns), reading, of_messages=key != "node" and value == "label")
 
 
 def _sought(usual: Sequence[str], options: FileOptions, *fields: str) -> Sequence[str]:
@@ -75,26 +90,25 @@ def _sought(usual: Sequence[str], options: FileOptions, *fields: str) -> Sequenc
     return mapped or usual
 
 
-def _from_graph(path: Path, names: Sequence[str], options: FileOptions) -> Truth:
-    from stream_app.files.formats.graphs import read_graph
-
-    nodes = read_graph(path, options.encoding).nodes(data=True)
-    present = {plain_name(name): name for _, data in nodes for name in data}
+def _from_graph(source: Source, form: Format, names: Sequence[str]) -> Truth:
+    nodes, _ = graph_grids(source, form)
+    header = nodes.header or ()
+    present = {plain_name(name): name for name in header if name != "node"}
     # In a graph file, a label is the node's name.
     names = [name for name in names if name != "label" or len(names) == 1]
     name = next((present[name] for name in names if name in present), None)
     if name is None:
-        raise ServiceError(
-            f"{path}: no node has the attribute {names[0]}; they have "
+        raise source.error(
+            f"no node has the attribute {names[0]}; they have "
             f"{listed([*present.values()]) or 'none'}. Name one with --map group=ATTRIBUTE"
         )
-    rows = ((0, [node, str(data.get(name, ""))]) for node, data in nodes)
-    return Truth(_facts(rows), f"a graph with the node attribute {name}")
+    lines, columns = take_columns(source, nodes, header, ("node", name))
+    return Truth(_facts(lines, *columns), f"a graph with the node attribute {name}")
 
 
 def _columns(
-    path: Path, header: Cells, keys: Sequence[str], values: Sequence[str], options: FileOptions
-) -> list[str]:
+    source: Source, header: Cells, keys: Sequence[str], values: Sequence[str], options: FileOptions
+) -> tuple[str, str]:
     """The names of the key and the value. Of two columns, one known name or none is enough."""
     names = [*map(plain_name, header)]
     key = next((name for name in keys if name in names), None)
@@ -104,39 +118,31 @@ def _columns(
         key, value = key or others[0], value or others[-1]
     if key is None or value is None:
         advice = "--columns node,_,group" if options.columns else "--map node=COLUMN,group=COLUMN"
-        raise ServiceError(
-            f"{path} has the columns {listed(header)}: say which two to use, as in {advice} "
+        raise source.error(
+            f"has the columns {listed(header)}: say which two to use, as in {advice} "
             "(for messages, id and label)"
         )
-    return [key, value]
-
-
-def _from_table(path: Path, columns: list[str], options: FileOptions) -> Truth:
-    unmapped = FileOptions(
-        columns=options.columns, delimiter=options.delimiter, encoding=options.encoding
-    )
-    rows = read_columns(path, columns, unmapped)
-    reading = f"a table with the columns {' and '.join(columns)}"
-    return Truth(_facts(rows), reading, of_messages=columns[0] != "node" and columns[1] == "label")
+    return key, value
 
 
 def _from_rows(
-    path: Path, layout: str | None, options: FileOptions, nodes: Collection[str]
+    source: Source, layout: str | None, options: FileOptions, nodes: Collection[str]
 ) -> Truth:
-    rows = [(line, cells) for line, row in read_rows(path, options) if (cells := _trimmed(row))]
-    layout = layout or _layout(path, [cells for _, cells in rows], nodes)
+    rows = [(line, cells) for line, row in read_rows(source, options) if (cells := _trimmed(row))]
+    layout = layout or _layout(source, [cells for _, cells in rows], nodes)
+    if layout == "lines":
+        rows = [(line, [str(line), *cells]) for line, cells in rows]
+    lines = [line for line, cells in rows for _ in range(1, len(cells))]
+    firsts = [cells[0] for _, cells in rows for _ in range(1, len(cells))]
+    others = [cell for _, cells in rows for cell in cells[1:]]
     if layout == "table":
-        return Truth(_facts(rows), "a table without a header")
-    start = int(layout == "circles")
-    facts = [
-        Fact(line, node, cells[0] if start else str(line))
-        for line, cells in rows
-        for node in filter(None, cells[start:])
-    ]
-    return Truth(facts, "one named group a line" if start else "one group a line", exhaustive=True)
+        return Truth(_facts(lines, firsts, others), "a table without a header")
+    facts = Facts(lines, others, firsts).where(others)
+    reading = "one group a line" if layout == "lines" else "one named group a line"
+    return Truth(facts, reading, exhaustive=True)
 
 
-def _layout(path: Path, rows: list[list[str]], nodes: Collection[str]) -> str:
+def _layout(source: Source, rows: list[list[str]], nodes: Collection[str]) -> str:
     if sum(len(row) <= 2 for row in rows) >= _MOSTLY * len(rows):
         return "table"
     firsts, others = {row[0] for row in rows}, {cell for row in rows for cell in row[1:]}
@@ -145,23 +151,26 @@ def _layout(path: Path, rows: list[list[str]], nodes: Collection[str]) -> str:
     # Groups are fewer than their members, so few values after many first cells are groups.
     if len(others) < len(firsts) or len(others.intersection(nodes)) < len(firsts) / 2:
         if not _is_ragged(rows):
-            raise ServiceError(
-                f"{path} has {len(rows[0])} columns and no header: name them, as in "
+            raise source.error(
+                f"has {len(rows[0])} columns and no header: name them, as in "
                 "--columns node,_,group, or give its --layout"
             )
         return "table"
     return "lines"
 
 
-def _facts(rows: Iterable[tuple[int, list[str]]]) -> list[Fact]:
-    """A row is a key and its values. A cell may hold a JSON list of them."""
-    return [
-        Fact(line, key, str(value))
-        for line, (key, *cells) in rows
-        for cell in receivers(cells)
-        for value in (cell if isinstance(cell, list) else [cell or ""])
-        if key and str(value) not in MISSING
-    ]
+def _facts(lines: list[int], keys: list[str], cells: list[str]) -> Facts:
+    """The rows that have a key and a value. A cell may hold a JSON list of values."""
+    facts = Facts(lines, keys, cells)
+    if "[" in "".join(cells):
+        facts = Facts([], [], [])
+        for line, key, found in zip(lines, keys, objects(cells), strict=True):
+            for value in found if isinstance(found, list) else [found]:
+                facts.lines.append(line)
+                facts.keys.append(key)
+                facts.values.append(str(value))
+    pairs = zip(facts.keys, facts.values, strict=True)
+    return facts.where([key and value not in MISSING for key, value in pairs])
 
 
 def _is_ragged(rows: Sequence[Cells]) -> bool:

@@ -11,6 +11,7 @@ from stream_app.files.events.headerless import infer_names, matrix_grids, may_be
 from stream_app.files.events.reading import Reading
 from stream_app.files.events.rows import Rows
 from stream_app.files.events.schema import ENDS, NO_KIND, Schema
+from stream_app.files.formats.graphs import graph_grids
 from stream_app.files.formats.grid import Cells, Grid, is_figure, plain_name
 from stream_app.files.formats.json_values import json_values
 from stream_app.files.sources import Format, Source
@@ -38,8 +39,6 @@ def _tables(
     source: Source, form: Format, schema: Schema, reading: Reading, alone: bool
 ) -> list[TableEvents]:
     if form in (Format.GML, Format.GRAPHML):
-        from stream_app.files.formats.graphs import graph_grids
-
         return _graph(source, graph_grids(source, form), schema)
     options = schema.options
     any_kind = Schema(schema.settings, replace(options, kind=None))

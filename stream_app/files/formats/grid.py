@@ -1,17 +1,20 @@
 """A table as rows of text, whatever format it came in."""
 
+import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from types import NoneType
 from typing import Any, NamedTuple
-
-import orjson
 
 SAMPLE_ROWS = 500
 
 Cells = Sequence[str]
 HeaderTest = Callable[[Cells], bool]
 """Whether a row names the columns that the caller is looking for."""
+Objects = list[tuple[int, dict[str, Any]]]
+"""Each with the line on which it starts."""
 
 
 class Fault(NamedTuple):
@@ -53,19 +56,27 @@ def is_figure(cell: str) -> bool:
     return re.match(r"[-+.]?\d", cell) is not None
 
 
-def grid_of(description: str, objects: Sequence[tuple[int, Mapping[str, Any]]]) -> Grid:
-    """Objects, each with its line, as a table. Nested keys are columns such as ``mass.PC``."""
-    flat = [dict(_cells(found)) for _, found in objects]
-    header = list({name: None for cells in flat for name in cells})
-    rows = [[cells.get(name, "") for name in header] for cells in flat]
-    block = Block([line for line, _ in objects], rows)
+def grid_of(description: str, objects: Objects) -> Grid:
+    """Objects as a table. Nested keys are columns such as ``mass.PC``."""
+    columns = [*_columns([found for _, found in objects])]
+    rows = [*zip(*(cells for _, cells in columns), strict=True)]
+    block = Block([line for line, _ in objects] if columns else [], rows)
+    header = [name for name, _ in columns]
     return Grid(description, header, len(header), rows[:SAMPLE_ROWS], lambda: iter([block]))
 
 
-def _cells(found: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in found.items():
-        if isinstance(value, dict):
-            yield from _cells(value, f"{prefix}{name}.")
-        elif value is not None:
-            text = orjson.dumps(value).decode() if isinstance(value, list) else str(value)
-            yield f"{prefix}{name}", text
+def _columns(objects: list[dict[str, Any]], prefix: str = "") -> Iterator[tuple[str, Cells]]:
+    for name in dict.fromkeys(chain.from_iterable(objects)):
+        values = [found.get(name) for found in objects]
+        kinds = {*map(type, values)}
+        if kinds - {dict, NoneType}:
+            yield prefix + name, [*map(str if kinds <= {str, int, float} else _text, values)]
+        if dict in kinds:
+            inner = [value if isinstance(value, dict) else {} for value in values]
+            yield from _columns(inner, f"{prefix}{name}.")
+
+
+def _text(value: object) -> str:
+    if value is None or isinstance(value, dict):
+        return ""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else str(value)

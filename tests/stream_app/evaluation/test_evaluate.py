@@ -66,6 +66,15 @@ def test_every_form_of_the_same_truth_scores_the_same(cliques, saved, content, o
         assert found[method]["ami"] == found[method]["overlapping_nmi"] == found[method]["f1"] == 1
 
 
+def test_the_truth_may_come_through_a_pipe(cliques, manual):
+    printed = manual.run(f"beliefstream evaluate {cliques} --truth <(printf 'ann a\\n1 b\\n')")
+    assert "2 of 8 nodes have a group" in printed
+
+
+def test_a_row_that_is_repeated_is_one_membership(cliques, saved):
+    assert figures(cliques, saved("truth", table("{} {}") * 2))["sugeno"]["ami"] == 1
+
+
 def test_the_fit_to_the_graph_is_scored_too(cliques, saved):
     found = figures(cliques, saved("truth", table("{} {}")))["sugeno"]
     assert found["modularity"] == approx(nx.community.modularity(nx.Graph(TIES), [RED, BLUE]), 1e-5)

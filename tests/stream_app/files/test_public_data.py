@@ -33,6 +33,6 @@ def test_a_data_set_needs_no_option(data, name, said):
 
 
 def test_every_unquoted_text_of_sms_spam_is_a_row(data):
-    rows = read_columns(data / "sms-spam/messages.tsv", ("label", "text"), FileOptions())
-    labels = [label for _, (label, _) in rows]
+    table = read_columns(data / "sms-spam/messages.tsv", ("label", "text"), FileOptions())
+    labels = table.columns[0]
     assert (len(labels), labels.count("spam"), labels.count("ham")) == (5574, 747, 5574 - 747)

@@ -10,6 +10,7 @@ from stream_app.errors import ServiceError, UsageError
 from stream_app.events.records import Kind
 from stream_app.files.formats import delimited
 from stream_app.files.options import FileOptions
+from stream_app.files.sources import opened
 from stream_app.files.tables import read_columns, read_rows
 
 CLEAN = "sender,receiver,score\n007,José,0.25\nbo,007,0.5\n"
@@ -326,7 +327,7 @@ def test_unquoted_texts_keep_their_quotation_marks(saved):
     texts = ['"Hello, she said', "plain", 'and goodbye"', '"Yes" or "no", then']
     path = saved("sms.tsv", "".join(f"ham\t{text}\n" for text in texts))
     found = read_columns(path, ("label", "text"), FileOptions())
-    assert found == [(line, ["ham", text]) for line, text in enumerate(texts, 1)]
+    assert found == ([1, 2, 3, 4], [["ham"] * 4, texts])
 
 
 @pytest.mark.parametrize(
@@ -341,9 +342,20 @@ def test_wanted_columns_are_found_by_name_or_position(saved, content):
     found = read_columns(
         saved("t", content), ("label", "text"), FileOptions(mapping={"text": "body"})
     )
-    assert [cells for _, cells in found] == [["ham", "hi there"]]
+    assert found.columns == [["ham"], ["hi there"]]
 
 
 def test_rows_may_have_any_length(saved):
-    found = read_rows(saved("groups.txt", "1 2 3\n\n4\n5 6\n"), FileOptions())
-    assert list(found) == [(1, ["1", "2", "3"]), (3, ["4"]), (4, ["5", "6"])]
+    with opened(saved("groups.txt", "1 2 3\n\n4\n5 6\n"), "utf-8") as source:
+        found = list(read_rows(source, FileOptions()))
+    assert found == [(1, ["1", "2", "3"]), (3, ["4"]), (4, ["5", "6"])]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [(b"\xe9,b", "line 3 is not UTF-8"), (b"a,b,c", "line 3 has 3"), (b"a", "line 3 has 1")],
+)
+def test_a_bad_row_of_a_plain_table_is_named(saved, row, cause):
+    path = saved("t.csv", b"label,text\nham,hi\n" + row + b"\nham,bye\n")
+    with pytest.raises(ServiceError, match=cause):
+        read_columns(path, ("label", "text"), FileOptions())
