@@ -90,6 +90,8 @@ class Scoreboard:
             self.latest.append(last)
 
     def _follow(self, record: Result) -> str | None:
+        if record.get("deleted"):
+            return None  # The tombstone of a community that died long ago.
         name, event, self.snapshot = record["community"], record["event"], record["snapshot"]
         self._first_snapshot = self._first_snapshot or self.snapshot
         # A split or a merger has a record for each side. The new or the surviving one tells it.

@@ -10,9 +10,11 @@ import numpy as np
 from engine.arrays import Bools, Floats
 from engine.communities.tracking import Lineage, track
 from stream_app.events.batches import Decisions, Edges, Nodes
+from stream_app.pipeline import clock
 from stream_app.pipeline.monitor.checkpoint.pieces import State, pieces, replayed
 from stream_app.pipeline.monitor.checkpoint.stored import Stored, state_of
 from stream_app.pipeline.monitor.communities import Communities
+from stream_app.pipeline.monitor.dead import Dead
 from stream_app.pipeline.monitor.detection import Detector
 from stream_app.pipeline.monitor.ledger.ledger import Frozen, Ledger
 from stream_app.pipeline.monitor.ledger.traffic import Span
@@ -35,6 +37,8 @@ class Update:
     snapshot: Snapshot
     communities: list[Published]
     memberships: list[Published]
+    long_dead: list[str]
+    """The communities that are now due a tombstone, each named once."""
     _state: Callable[[], State]
     _earlier_state: Callable[[], State]
 
@@ -50,6 +54,7 @@ class _Last:
     frozen: Frozen
     ties: Ties
     snapshot: Snapshot
+    dead: Dead
     state: Callable[[], State]
     method_settings: str
 
@@ -57,16 +62,18 @@ class _Last:
 class Monitor:
     """One thread feeds it and calls ``freeze``. Another may meanwhile ``compute`` a snapshot."""
 
-    def __init__(self, settings: Settings, span: Span = _LIVE) -> None:
+    def __init__(
+        self, settings: Settings, span: Span = _LIVE, now: Callable[[], int] = clock.now
+    ) -> None:
         self.changed = False
         """Whether anything has come in since the last ``freeze``."""
-        self._settings = settings
+        self._settings, self._now = settings, now
         self._ledger = Ledger(settings, span)
         self._detector = Detector(settings)
         self._losses = 0, 0
         frozen, ties, nobody = self._ledger.freeze(), Ties.empty(), Lineage.empty()
         nothing = self._snapshot(0, frozen, ties, nobody, nobody, Fit())
-        self._last = _Last(frozen, ties, nothing, State, method_settings="")
+        self._last = _Last(frozen, ties, nothing, Dead.none(), State, method_settings="")
 
     @property
     def latest(self) -> Snapshot | None:
@@ -130,10 +137,11 @@ class Monitor:
         moved = np.flatnonzero(snapshot.moved | (ties.former < 0))
         communities = list(community_records(snapshot, stirred))
         memberships = list(membership_records(snapshot, moved, ties.left))
+        dead, long_dead = last.dead.advanced(snapshot, self._now())
 
-        state = cache(partial(state_of, frozen, snapshot, detector.settings))
-        self._last = _Last(frozen, ties, snapshot, state, detector.settings)
-        return Update(snapshot, communities, memberships, state, last.state)
+        state = cache(partial(state_of, frozen, snapshot, dead, detector.settings))
+        self._last = _Last(frozen, ties, snapshot, dead, state, detector.settings)
+        return Update(snapshot, communities, memberships, long_dead, state, last.state)
 
     def load(self, checkpoints: Iterable[bytes]) -> None:
         """Go on from the pieces of a run of checkpoints. The monitor must be new."""
@@ -146,7 +154,9 @@ class Monitor:
         sugeno = stored.lineage("sugeno", ties.slots)
         preference = stored.lineage("preference", ties.slots)
         snapshot = self._snapshot(header.number, frozen, ties, sugeno, preference, header.fit)
-        self._last = _Last(frozen, ties, snapshot, lambda: state, header.method_settings)
+        self._last = _Last(
+            frozen, ties, snapshot, stored.dead(), lambda: state, header.method_settings
+        )
         self.changed = header.method_settings != self._detector.settings
 
     def _snapshot(

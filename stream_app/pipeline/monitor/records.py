@@ -26,7 +26,7 @@ class Published(msgspec.Struct, frozen=True, gc=False):
     value: bytes
     """One JSON object."""
     gone: bool = False
-    """Whether this is the key's last record: a community died, or a node left."""
+    """Whether a community died, or a node left."""
 
 
 class _Quality(msgspec.Struct, gc=False):

@@ -35,6 +35,13 @@ def test_a_merger_is_told_once_and_the_first_snapshot_not_at_all():
     assert score.communities == {"sugeno": 1}
 
 
+def test_the_tombstones_of_an_earlier_run_are_passed_over():
+    score = Scoreboard()
+    records = encoded({"community": "s1", "deleted": True}, community("s2", 9, "grew"))
+    assert score.take(Results(communities=records)) == []
+    assert score.communities == {"sugeno": 1}
+
+
 def test_agreement_is_whole_only_for_the_planted_groups():
     planted, score = {f"n{n}": [n // 10] for n in range(30)}, Scoreboard()
 

@@ -13,6 +13,7 @@ from engine.communities.tracking import Lineage
 from stream_app.events.columns import FormatError
 from stream_app.pipeline.monitor.checkpoint.pieces import State
 from stream_app.pipeline.monitor.communities import Method
+from stream_app.pipeline.monitor.dead import Dead
 from stream_app.pipeline.monitor.ledger.ledger import Clocks, Frozen
 from stream_app.pipeline.monitor.ledger.nodes import Declarations
 from stream_app.pipeline.monitor.ledger.traffic import Totals
@@ -33,7 +34,7 @@ class Header(msgspec.Struct):
     next_ids: dict[Method, int]
 
 
-def state_of(frozen: Frozen, snapshot: Snapshot, method_settings: str) -> State:
+def state_of(frozen: Frozen, snapshot: Snapshot, dead: Dead, method_settings: str) -> State:
     header = Header(
         number=snapshot.number,
         time=snapshot.time,
@@ -45,7 +46,7 @@ def state_of(frozen: Frozen, snapshot: Snapshot, method_settings: str) -> State:
         fit=snapshot.fit,
         next_ids={found.method: found.lineage.next_id for found in snapshot.methods},
     )
-    tallies = {"edges": frozen.edges, "fused": frozen.fused}
+    tallies = {"edges": frozen.edges, "fused": frozen.fused, "dead": dead.since}
     for start, totals in frozen.slices.items():
         tallies |= {f"worth {start}": totals.worth, f"mail {start}": totals.mail}
     for found in snapshot.methods:
@@ -93,6 +94,9 @@ class Stored:
             },
             fused=tallies["fused"],
         )
+
+    def dead(self) -> Dead:
+        return Dead(self.state.tallies["dead"])
 
     def lineage(self, method: Method, slots: Ints) -> Lineage:
         """One method's communities, for the nodes in these slots."""
