@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.workers import wait_for
 from tests.support.commands import beliefstream, command_line, running
+from tests.support.dashboard import fetch
 
 ANY_PORT = {"web.port": 0}
 
@@ -47,6 +48,14 @@ def test_on_a_terminal_the_dashboard_stays_up_until_ctrl_c():
         process.kill()
         process.wait()
         os.close(ours)
+
+
+def test_the_manuals_command_opens_the_dashboard_behind_a_token(manual):
+    [block] = manual.blocks("docs/dashboard.md")
+    with manual.running(block, until=r"(http://127.0.0.1:\d+)\s") as address:
+        for path, status in ("healthz", 200), ("api/status", 401):
+            with fetch(f"{address[1]}/{path}") as response:
+                assert response.status == status
 
 
 def test_through_kafka_the_demo_keeps_off_the_topics_of_a_real_service(deployment):

@@ -233,6 +233,17 @@ def test_a_bad_request_is_told_why(site, endpoint, query, status, named):
     assert named in site.get(endpoint, status, **query)["error"]
 
 
+def test_the_commands_of_the_manual_run(manual, serve):
+    site = serve()
+    site.feed(ANN, {"source": "a0", "target": "a3", "label": "Friendly"}, {"node": "xa/b?c#d"})
+    site.feed(*(letter("a0", "a3", mass={"IC": 0.5}) for _ in range(3)))
+    site.snapshot()
+    [block] = manual.blocks("docs/api.md", {"http://127.0.0.1:6066": site.url})
+    decisions, nodes = (json.loads(manual.run(command)) for command in block.splitlines())
+    assert (decisions["total"], len(decisions["items"])) == (3, 2)
+    assert nodes["items"] == ["xa/b?c#d"]
+
+
 def test_the_manual_covers_every_endpoint_and_no_other():
     manual = (Path(__file__).parents[3] / "docs" / "api.md").read_text()
     assert set(re.findall(r"`/api/(\w+)`", manual)) == set(ENDPOINTS)

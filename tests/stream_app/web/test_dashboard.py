@@ -274,6 +274,7 @@ def test_eight_classes_of_the_users_own_each_get_a_colour(page, serve):
         ("node", {"id": "nobody"}, "No node has this id"),
         ("message", {"receiver": "bo", "key": "1.1.0"}, "no longer among the latest"),
         ("search", {"q": "x"}, "Nothing found"),
+        ("search", {"q": "x", "offset": 60}, "Past the end"),
         ("decisions", {"class": "spam"}, "The service refused this view: class"),
         ("constructor", {}, "There is no such page"),
     ],
@@ -311,3 +312,4 @@ def test_no_page_is_wider_than_a_phone(page, demo):
         page.goto("about:blank")
         visit(page, demo, path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
+    expect(page.locator("nav a").last).to_be_in_viewport(ratio=1)

@@ -46,15 +46,11 @@ export function table(columns, items) {
 export function pager({ total, next, items }, offset, limit) {
   const first = Number(offset ?? 0);
   if (!first && next === null) return null;
+  const range = `${count(first + 1)} to ${count(first + items.length)}`;
   return h(
     "div.pager",
     {},
-    h(
-      "span",
-      {},
-      `${count(first + 1)} to ${count(first + items.length)}`,
-      total && ` of ${count(total)}`,
-    ),
+    h("span", {}, items.length ? [range, total ? ` of ${count(total)}` : ""] : "Past the end"),
     step("Previous", first > 0 && amended({ offset: first > limit ? first - limit : null })),
     step("Next", next !== null && amended({ offset: next })),
   );

@@ -1,6 +1,8 @@
 // Which part of the map is on the screen.
 
 const MARGIN = 18;
+/** Pixels kept free at the bottom, where the buttons are. */
+const FOOT = 22;
 const MOST_PIXELS_A_UNIT = 60;
 
 export class Camera {
@@ -44,7 +46,7 @@ export class Camera {
     }
     const fitting = Math.min(
       (this.width - 2 * MARGIN) / (right - left),
-      (this.height - 2 * MARGIN) / (bottom - top),
+      (this.height - 2 * MARGIN - FOOT) / (bottom - top),
       MOST_PIXELS_A_UNIT,
     );
     this.#widest = fitting / 2;
@@ -52,7 +54,7 @@ export class Camera {
     if (forced || !(this.steered || suits)) {
       Object.assign(this, {
         x: (left + right) / 2,
-        y: (top + bottom) / 2,
+        y: (top + bottom + FOOT / fitting) / 2,
         scale: fitting,
         steered: false,
       });

@@ -3,7 +3,7 @@
 import { find } from "../api.js";
 import { betpBar, chip } from "../classes.js";
 import { h, patch } from "../dom.js";
-import { count, figure, percent } from "../format.js";
+import { count, figure, percent, plural } from "../format.js";
 import { feedPanel, subjectOf, whyLink } from "../panels/feed.js";
 import {
   communityLink,
@@ -52,7 +52,7 @@ function memberships({ sugeno, preference, ties, closest }) {
     "Communities",
     all.length ? table(columns, all) : note("It is in no community."),
     ties > 0 && [
-      h("h3", {}, `The strongest of its ${count(ties)} ties`),
+      h("h3", {}, ties > closest.length ? "The strongest of its " : "Its ", plural(ties, "tie")),
       h("p", {}, closest.map(tie)),
     ],
   );

@@ -35,9 +35,9 @@ export function searchPage() {
       ...(community ? [["Community ", communityLink(q)]] : []),
       ...[...new Set(node ? [q, ...page.items] : page.items)].map(nodeLink),
     ];
-    tools(h("bdi.muted", {}, q ?? "All nodes"));
+    tools(h("span.muted", {}, q ? ["Ids that contain “", h("bdi", {}, q), "”"] : "All nodes"));
     show(
-      found.length
+      found.length || offset
         ? [
             h(
               "ul.found",
