@@ -22,13 +22,13 @@ from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from engine.communities.tracking import Event
 from stream_app.events.batches import MILLION, Decisions
 from stream_app.events.records import Kind
 from stream_app.settings import Settings
 
 PREFIX = "beliefstream_"
 METHODS = ("sugeno", "preference")
-LIFE_CYCLE = ("born", "continued", "grew", "shrank", "merged", "split", "died")
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
 _TENTHS = tuple(tenth / 10 for tenth in range(11))
@@ -217,7 +217,7 @@ class MonitorMetrics(_Instruments):
         self.current()
         for method in METHODS:
             self.communities(method, 0, 0)
-            for event in LIFE_CYCLE:
+            for event in Event:
                 self._counters["community_events_total"].labels(method, event)
 
     def active(self, working: bool) -> None:

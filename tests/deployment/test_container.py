@@ -10,7 +10,7 @@ import pytest
 from benchmarks.local_kafka import free_ports
 from benchmarks.workers import wait_for
 from tests.support.commands import program, running, status, tail
-from tests.support.image import ROOT
+from tests.support.manual import ROOT
 
 pytestmark = pytest.mark.timeout(1500)
 

@@ -4,6 +4,8 @@ import base64
 import json
 import os
 import secrets
+import shlex
+import shutil
 import subprocess
 from contextlib import ExitStack
 
@@ -13,10 +15,11 @@ from benchmarks.local_kafka import free_ports
 from benchmarks.workers import wait_for
 from stream_app.settings.sources import load_settings
 from tests.support.commands import exchange, program, running, status
-from tests.support.image import ROOT
 from tests.support.manifests import build, read, strimzi_topics
+from tests.support.manual import ROOT
 
 pytestmark = pytest.mark.timeout(1500)
+PAGE = "docs/operations.md"
 
 
 @pytest.fixture(scope="module")
@@ -117,20 +120,27 @@ def start(kubectl, image, spec, address, folder):
     return running(command, folder / "log", env=environment, cwd=image.root)
 
 
-def test_each_container_starts_passes_its_probes_and_works(kubectl, image, connected, tmp_path):
-    literals = [
-        f"BELIEFSTREAM_BROKER_ADDRESS={connected['broker.address']}",
-        f"BELIEFSTREAM_TOPICS_PREFIX={connected['topics.prefix']}",
-    ]
-    overlay = {
-        "resources": [os.path.relpath(ROOT / "k8s/base", tmp_path)],
-        "configMapGenerator": [
-            {"name": "beliefstream-environment", "behavior": "merge", "literals": literals}
-        ],
-    }
-    (tmp_path / "kustomization.yaml").write_text(json.dumps(overlay))
-    kubectl("apply", "--validate=strict", "-k", tmp_path)
-    kubectl("create", "secret", "generic", "beliefstream-dashboard", "--from-literal=token=secret")
+def deploy_as_the_manual_says(kubectl, manual, connected):
+    ours = (
+        f'{connected["broker.address"]}", "BELIEFSTREAM_TOPICS_PREFIX={connected["topics.prefix"]}'
+    )
+    (overlay,) = manual.blocks(PAGE, {"my-kafka.kafka.svc:9092": ours}, "yaml")
+    mine = shutil.copytree(ROOT / "k8s", manual.folder / "k8s") / "mine"
+    mine.mkdir()
+    (mine / "kustomization.yaml").write_text(overlay)
+    words = {"\\\n": "", "k8s/mine": str(mine), "$DASHBOARD_TOKEN": "secret"}
+    *commands, forward = map(shlex.split, manual.blocks(PAGE, words)[-1].splitlines())
+    for _, *arguments in commands:
+        kubectl(*arguments)
+    # Forwarding needs a kubelet.
+    *_, service, port = forward
+    assert [each["port"] for each in get(kubectl, service)["spec"]["ports"]] == [int(port)]
+
+
+def test_each_container_starts_passes_its_probes_and_works(
+    kubectl, image, connected, manual, tmp_path
+):
+    deploy_as_the_manual_says(kubectl, manual, connected)
     with ExitStack() as stack:
         processes = []
         for number, deployment in enumerate(get(kubectl, "deployments")["items"]):

@@ -9,21 +9,22 @@ import urllib.request
 from benchmarks.local_kafka import free_ports
 from benchmarks.workers import wait_for
 from tests.support.commands import program, running, status
-from tests.support.image import ROOT
 from tests.support.manifests import read
+from tests.support.manual import ROOT
 
 RULES = read("monitoring/alerts.yaml")[0]["groups"][0]["rules"]
 DASHBOARD = json.loads((ROOT / "monitoring/grafana.json").read_text())
 VARIABLES = {"$job": "beliefstream", "$__rate_interval": "10m", "$__range": "10m"}
 
 
-def test_every_alert_has_a_unit_test_and_they_pass():
+def test_every_alert_has_a_unit_test_and_they_pass(manual):
     tests = read("monitoring/alerts.test.yaml")[0]["tests"]
     tested = {check["alertname"] for test in tests for check in test["alert_rule_test"]}
     assert tested == {rule["alert"] for rule in RULES}
-    command = [program("promtool"), "test", "rules", ROOT / "monitoring/alerts.test.yaml"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
+    program("promtool")
+    (manual.folder / "monitoring").symlink_to(ROOT / "monitoring")
+    (command,) = manual.blocks("docs/metrics.md")
+    assert "SUCCESS" in manual.run(command)
 
 
 def dashboard_queries():

@@ -1,6 +1,9 @@
 import json
+import logging
 import subprocess
 import sys
+
+from stream_app.logs import Throttle
 
 PROGRAM = """
 import logging, sys
@@ -41,3 +44,10 @@ def test_off_a_terminal_each_entry_is_one_json_object_without_secrets_or_request
 def test_as_text_an_entry_cannot_steer_the_terminal_or_forge_another():
     first = log_of("log.format=text").splitlines()[0]
     assert first.endswith(r"INFO    node a\nb\x1b[2J  role=monitor  partition=3")
+
+
+def test_a_repeated_warning_appears_twice_a_minute_with_the_count_of_the_rest():
+    throttle, warning = Throttle(), {"levelno": logging.WARNING, "pathname": "a.py", "lineno": 1}
+    records = [logging.makeLogRecord(warning | {"created": 1000 + second}) for second in range(61)]
+    shown = [(r.created, vars(r).get("similar_withheld")) for r in records if throttle.filter(r)]
+    assert shown == [(1000, None), (1030, 29), (1060, 29)]

@@ -2,7 +2,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry, Histogram
 
 from stream_app.metrics import CLASSIFIER, MONITOR, PREFIX, BatchHistogram, Metric
-from tests.support.image import ROOT
+from tests.support.manual import ROOT
 
 
 def test_a_batch_histogram_counts_as_the_librarys_own_does():

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.support.manual import ROOT
+
 _SYSTEM_PATH = "/usr/bin:/bin"
 
 

@@ -5,7 +5,7 @@ import subprocess
 import yaml
 
 from tests.support.commands import program
-from tests.support.image import ROOT
+from tests.support.manual import ROOT
 
 
 def read(path):

@@ -1,8 +1,7 @@
-from pathlib import Path
-
 from stream_app.settings.reference import table
+from tests.support.manual import ROOT
 
-PAGE = Path(__file__).parents[3] / "docs" / "settings.md"
+PAGE = ROOT / "docs/settings.md"
 
 
 def test_the_manual_lists_the_settings_as_they_are():

@@ -19,6 +19,7 @@ from benchmarks.workers import settings_of
 from stream_app.broker.plumbing.connection import administration
 from stream_app.broker.plumbing.topics import ensure_topics
 from stream_app.errors import ServiceError, UsageError
+from stream_app.settings import load_settings
 from tests.support.commands import beliefstream, exchange, service
 from tests.support.kafka import local_kafka
 from tests.support.manifests import read, strimzi_topics
@@ -135,6 +136,20 @@ def test_a_missing_security_setting_is_named(secure, protocol, sasl, without, ca
     kept = {key: value for key, value in values.items() if key.split(".")[1] not in without}
     with pytest.raises(ServiceError, match=cause):
         ensure_topics(settings_of(kept))
+
+
+def test_the_manuals_settings_log_in(secure, manual, monkeypatch):
+    security = secure.security
+    ours = {
+        "kafka-1.example.org:9093,kafka-2.example.org:9093": secure.address_of("SASL_SSL"),
+        "ca.pem": str(security.certificate),
+    }
+    (config := manual.folder / "broker.toml").write_text(
+        *manual.blocks("docs/kafka.md", ours, "toml")
+    )
+    monkeypatch.setenv("BELIEFSTREAM_BROKER_PASSWORD", security.password)
+    with administration(load_settings(config).broker) as admin:
+        assert len(admin.describe_cluster()["brokers"]) == 1
 
 
 def test_a_certificate_for_another_host_is_refused(secure):
