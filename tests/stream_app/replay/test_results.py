@@ -10,6 +10,10 @@ from stream_app.files.timeline import timeline
 from tests.support.manual import ROOT
 from tests.support.scenarios import LINE_ORDER, PAPER, SCENARIOS, as_file
 
+EXPORTS = pytest.mark.parametrize(
+    ("name", "read"), [("g.gexf", nx.read_gexf), ("g.graphml", nx.read_graphml)]
+)
+
 
 @pytest.mark.parametrize("scenario", [*SCENARIOS, LINE_ORDER], ids=lambda each: each.name)
 def test_a_scenario_has_its_right_result(replay, saved, scenario):
@@ -76,16 +80,17 @@ def test_a_place_that_cannot_be_written_is_named(replay, saved):
     assert f"Error: {path / 'in'}: Not a directory" in output
 
 
-def test_users_text_stays_text_in_the_terminal_the_table_and_the_graph(replay, saved, tmp_path):
-    ids = ["=1+1", "@SUM(A1)", "-2", "'quoted", "<script>&", "a,b\nc", "名前", "\x1b[2J"]
+@EXPORTS
+def test_users_text_stays_text_in_terminal_table_and_graph(replay, saved, tmp_path, name, read):
+    ids = ["=1+1", "@SUM(A1)", "-2", "'quoted", "<script>&", 'a,"b\nc\r\td', "名前", "\x1b[2J"]
     events = [{"source": id, "target": "hub", "\x1b]0;title\x07": 1} for id in ids]
     events.append({"sender": "a", "receiver": "b", "label": "\x1b[31m"})
-    results = replay(saved("e\x1b[1m.jsonl", events), "--export", tmp_path / "graph.graphml")
+    results = replay(saved("e\x1b[1m.jsonl", events), "--export", tmp_path / name)
     assert r"not used: \x1b]0;title\x07" in results.output
     assert r"e\x1b[1m.jsonl, line 9" in results.output
     written = {"'=1+1", "'@SUM(A1)", "'-2", "''quoted", *ids[4:], "hub"}
     assert {row["node"] for row in results.members} == written
-    assert set(nx.read_graphml(tmp_path / "graph.graphml")) == {*ids[:-1], r"\x1b[2J", "hub"}
+    assert set(read(tmp_path / name)) == {*ids[:-1], r"\x1b[2J", "hub"}
 
 
 def test_the_summary_says_what_a_limit_left_out(replay, saved):
@@ -101,9 +106,7 @@ def test_message_text_reaches_no_result(replay, saved):
     assert not any("private" in text for text in [results.output, *written])
 
 
-@pytest.mark.parametrize(
-    ("name", "read"), [("g.gexf", nx.read_gexf), ("g.graphml", nx.read_graphml)]
-)
+@EXPORTS
 def test_an_export_holds_ties_communities_and_attributes(replay, saved, tmp_path, name, read):
     edges = saved(
         "e.csv", "source,target,weight\na,b,2\nb,a,1\nb,c,1\nc,a,1\nx,y,1\ny,z,1\nz,x,1\n"
