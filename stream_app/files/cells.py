@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 from unicodedata import normalize
 
-import orjson
+import msgspec
 
 MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"])
 """How programs write no value. In a column of ids or free text, these are ids or text."""
@@ -19,6 +19,8 @@ _FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "1.0"], True) | dict.fromk
 _DECIMAL = re.compile(r"\d([.,])(?:\d\d?|\d{4,})%?$|^0([.,])\d")
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '])\d{3}(?:\1\d{3})*([.,]\d+)?")
+_MOST_BRACKETS = 200
+"""No field needs as many, and a value nested far deeper could not be encoded again."""
 
 
 def texts(cells: Sequence[str]) -> list[Any]:
@@ -94,9 +96,9 @@ def _number(cell: str, mark: str | None) -> Any:
 
 
 def _parsed(cell: str | None) -> Any:
-    if cell and cell[0] in "[{":
+    if cell and cell[0] in "[{" and cell.count("[") + cell.count("{") <= _MOST_BRACKETS:
         # pandas writes lists and objects in Python's quotation marks.
         for spelling in (cell, cell.replace("'", '"')):
-            with suppress(orjson.JSONDecodeError):
-                return orjson.loads(spelling)
+            with suppress(ValueError):
+                return msgspec.json.decode(spelling)
     return cell

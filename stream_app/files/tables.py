@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stream_app.files.formats.delimited import delimited_grid
 from stream_app.files.formats.grid import Block, Cells, Grid, HeaderTest, grid_of, plain_name
-from stream_app.files.formats.json_values import json_values, parse_all
+from stream_app.files.formats.json_values import json_values, parse
 from stream_app.files.options import FileOptions
 from stream_app.files.sources import Format, Source, opened
 
@@ -96,8 +96,11 @@ def _sound_blocks(source: Source, grid: Grid) -> Iterator[Block]:
 def _json_grid(source: Source, form: Format) -> Grid:
     objects = []
     for lines, values in json_values(source, form):
-        for line, parsed in zip(lines, parse_all(values), strict=True):
+        for line, parsed in zip(lines, map(parse, values), strict=True):
             if not isinstance(parsed, dict):
                 raise source.error(f"line {line} is not a JSON object")
             objects.append((line, parsed))
-    return grid_of(form, objects)
+    try:
+        return grid_of(form, objects)
+    except RecursionError:
+        raise source.error("its objects are nested too deeply") from None

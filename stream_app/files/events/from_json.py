@@ -1,7 +1,6 @@
 """Sorts JSON values by kind. A value is passed on as it is, unless a field needs renaming."""
 
 import base64
-import binascii
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -9,7 +8,6 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import orjson
 from msgspec import UNSET
 
 from stream_app.events.layout import Layout
@@ -18,7 +16,7 @@ from stream_app.files.events.reading import Reading
 from stream_app.files.events.rows import Rows
 from stream_app.files.events.schema import ENDS, NO_KIND, Schema, dig, put
 from stream_app.files.formats.grid import Fault
-from stream_app.files.formats.json_values import Values, parse_all
+from stream_app.files.formats.json_values import Values, parse
 
 _SAMPLED = 20
 """The values of each block whose keys are looked at, to list those that are not used."""
@@ -39,7 +37,7 @@ class JsonEvents:
             path.partition(".")[0] for kind in schema.kinds for path in schema.paths(kind).values()
         }
         origins = {move.origin[-1] for moves in self._moves.values() for move in moves}
-        self._signs = [orjson.dumps(key) for key in origins]
+        self._signs = [msgspec.json.encode(key) for key in origins]
 
     def rows(self, block: Values) -> Rows:
         # Several values may share a line, so they go by their place until they are merged again.
@@ -51,7 +49,7 @@ class JsonEvents:
         for former_kind, (lines, values) in batches.items():
             kinds = sorted(self._schema.kinds, key=lambda kind: kind != former_kind)
             parts += self._sorted_out(kinds, lines, self._renamed(kinds, values), faults)
-            for record in parse_all(values[:_SAMPLED]):
+            for record in map(parse, values[:_SAMPLED]):
                 keys = record if isinstance(record, dict) else ()
                 self._reading.unused |= {key: None for key in keys if key not in self._known}
         rows = Rows.merged(parts, faults)
@@ -91,9 +89,7 @@ class JsonEvents:
         return [self._rename(kinds, value) for value in values]
 
     def _rename(self, kinds: list[Kind], value: bytes) -> bytes:
-        try:
-            record = _decode(value)  # Unlike orjson, this keeps an id of twenty digits exact.
-        except (ValueError, RecursionError):
+        if not isinstance(record := parse(value), dict):
             return value
         for kind in kinds:
             moves = [
@@ -113,9 +109,6 @@ class JsonEvents:
                     self._reading.used[move.field] = ".".join(move.origin)
                 return msgspec.json.encode(record) if moves else value
         return value
-
-
-_decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def _has_an_end(ends: Sequence[object]) -> bool:
@@ -149,7 +142,7 @@ def _moves(schema: Schema, kind: Kind) -> Iterator[_Move]:
 def _unwrapped(lines: Sequence[int], values: list[bytes]) -> dict[object, Values]:
     """Takes the originals out of dead letters, and groups the rows by the kind that each was."""
     batches: dict[object, tuple[list[int], list[bytes]]] = {}
-    for line, value, letter in zip(lines, values, parse_all(values), strict=True):
+    for line, value, letter in zip(lines, values, map(parse, values), strict=True):
         kind = None
         if isinstance(letter, dict) and letter.keys() >= {"reason", "origin", "original"}:
             kind, value = str(letter.get("kind")), _original(letter)
@@ -162,10 +155,10 @@ def _unwrapped(lines: Sequence[int], values: list[bytes]) -> dict[object, Values
 def _original(letter: dict[str, Any]) -> bytes:
     original = letter["original"]
     if not isinstance(original, str):
-        return orjson.dumps(original)
+        return msgspec.json.encode(original)
     if letter.get("encoding") == "base64":
         try:
             return base64.b64decode(original, validate=True)
-        except (binascii.Error, ValueError):
+        except ValueError:
             pass  # It was mended as text.
     return original.encode()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import orjson
+import msgspec
 
 from stream_app.events.records import MAX_RECORD_BYTES
 from stream_app.files.sources import BLOCK_CHARACTERS, Format, Source, as_bytes
@@ -21,19 +21,12 @@ def json_values(source: Source, form: Format) -> Iterator[Values]:
     return _lines(source) if form is Format.JSON_LINES else _elements(source)
 
 
-def parse_all(values: Sequence[bytes]) -> list[Any]:
-    """What each value holds, or the error that reading it gave."""
+def parse(value: bytes) -> Any:
+    """What a value holds, or None if it is not JSON. Unlike orjson, it keeps long ids exact."""
     try:
-        return list(map(orjson.loads, values))
-    except orjson.JSONDecodeError:
-        return list(map(_parse, values))
-
-
-def _parse(value: bytes) -> Any:
-    try:
-        return orjson.loads(value)
-    except orjson.JSONDecodeError as error:
-        return error
+        return msgspec.json.decode(value)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _lines(source: Source) -> Iterator[Values]:

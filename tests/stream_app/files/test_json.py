@@ -6,6 +6,8 @@ import pytest
 
 from stream_app.events.records import DeadLetter, Kind
 from stream_app.files.formats import json_values
+from stream_app.files.options import FileOptions
+from stream_app.files.tables import read_columns
 
 EVENTS = [
     {"node": "a"},
@@ -68,6 +70,24 @@ def test_other_names_for_ends_and_time_are_understood(read, saved):
     assert (found.events[0]["sender"], found.events[0]["receiver"]) == (10**25, "b")
     assert found.times == [5_000_000]
     assert "not used: colour" in found.account
+
+
+def test_a_long_number_stays_exact_in_a_list_a_dead_letter_and_a_table(read, saved):
+    long = 10**25 + 1
+    letter = {"reason": "", "origin": {}, "original": {"sender": "a", "receiver": [long]}}
+    found = read(saved("m.csv", f"from,to\na,[{long}]\n"), saved("dead.jsonl", [letter]))
+    assert [event["receiver"] for event in found.events] == [[long], [long]]
+    table = read_columns(saved("truth.jsonl", [{"node": long}]), ["node"], FileOptions())
+    assert table.columns == [[str(long)]]
+
+
+def test_a_deeply_nested_value_costs_only_its_row(replay, saved):
+    nests = ["[" * depth + "]" * depth for depth in range(800, 1030)]
+    table = "from,to,mass\na,b,\n" + "".join(f"a,b,{nest}\n" for nest in nests)
+    events = [f'{{"from": "a", "to": "b", "mass": {nest}}}' for nest in nests]
+    letters = [f'{{"reason": "", "origin": 0, "original": {event}}}' for event in events]
+    results = replay(saved("m.csv", table), saved("m.jsonl", "\n".join(events + letters)))
+    assert (len(results.decisions), len(results.dead_letters)) == (1, 3 * len(nests))
 
 
 def test_a_mapping_follows_a_path_through_a_list(read, saved):
