@@ -14,6 +14,7 @@ from stream_app.events.columns import FormatError
 from stream_app.pipeline.monitor.checkpoint.pieces import State
 from stream_app.pipeline.monitor.communities import Method
 from stream_app.pipeline.monitor.dead import Dead
+from stream_app.pipeline.monitor.ledger.layered import Layered
 from stream_app.pipeline.monitor.ledger.ledger import Clocks, Frozen
 from stream_app.pipeline.monitor.ledger.nodes import Declarations
 from stream_app.pipeline.monitor.ledger.traffic import Totals
@@ -46,7 +47,12 @@ def state_of(frozen: Frozen, snapshot: Snapshot, dead: Dead, method_settings: st
         fit=snapshot.fit,
         next_ids={found.method: found.lineage.next_id for found in snapshot.methods},
     )
-    tallies = {"edges": frozen.edges, "fused": frozen.fused, "dead": dead.since}
+    tallies = {
+        "edges": frozen.edges.settled,
+        "recent edges": frozen.edges.recent,
+        "fused": frozen.fused,
+        "dead": dead.since,
+    }
     for start, totals in frozen.slices.items():
         tallies |= {f"worth {start}": totals.worth, f"mail {start}": totals.mail}
     for found in snapshot.methods:
@@ -85,7 +91,7 @@ class Stored:
             names=lists["names"],
             present=np.empty(0, np.bool_),
             declarations=Declarations(Frame(header.node_classes), lists["declarations"], {}),
-            edges=tallies["edges"],
+            edges=Layered(tallies["edges"], tallies["recent edges"]),
             touched=np.empty(0, np.int64),
             traffic=Totals.empty(len(header.message_classes)),
             slices={

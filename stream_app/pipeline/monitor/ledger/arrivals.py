@@ -82,9 +82,8 @@ class Arrivals(Columns):
         receivers = np.flatnonzero(last[:REFUSED] >= 0)
         rows = last[receivers]
         fused = np.empty((len(rows), FUSED_COLUMNS + self.betp.shape[1]), np.int64)
-        columns = self.time, self.fused_decision, self.fused_conflict, self.fused_messages
-        for place, column in enumerate(columns):
-            fused[:, place] = column[rows]
+        fused[:, 0], fused[:, 1] = self.time[rows], self.fused_decision[rows]
+        fused[:, 2], fused[:, 3] = self.fused_conflict[rows], self.fused_messages[rows]
         fused[:, FUSED_COLUMNS:] = self.fused_betp.take(rows, axis=0)
         return Tally(receivers, fused)
 

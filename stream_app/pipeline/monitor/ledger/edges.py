@@ -14,6 +14,7 @@ from engine.compiled import kernel
 from stream_app.events.batches import Edges
 from stream_app.events.columns import Columns
 from stream_app.pipeline.clock import NEVER
+from stream_app.pipeline.monitor.ledger.layered import Layered
 from stream_app.pipeline.monitor.ledger.nodes import Deletions
 from stream_app.pipeline.monitor.ledger.roster import REFUSED, widened
 from stream_app.pipeline.monitor.tally import Tally, ends, tie
@@ -35,7 +36,7 @@ class _Events(Columns):
 
 class DeclaredEdges:
     def __init__(self, limit: int) -> None:
-        self.tally = Tally.empty(_WIDTH)
+        self.tally = Layered.of(Tally.empty(_WIDTH))
         self.waiting = self.refused = 0
         self._limit = limit
         self._events: list[_Events] = []
@@ -66,34 +67,29 @@ class DeclaredEdges:
             keys, rows = np.unique(events.key, return_inverse=True)
             values = self.tally.rows(keys)
             _apply(rows, events.stamp, events.weight.view(np.int64), values)
-            changes = self.tally.admitted(_outliving(Tally(keys, values), deletions), self._limit)
+            changes = _outliving(Tally(keys, values), deletions)
+            if self.tally.most_keys + len(changes) > self._limit:
+                changes = self._settle().admitted(changes, self._limit)
             self.refused += len(keys) - len(changes)
-            self.update(changes)
+            self._update(changes)
         if struck is not None:
-            u, v = ends(self.tally.keys >> 1)
-            self.update(_outliving(self.tally.where(struck[u] | struck[v]), deletions))
+            edges = self._settle()
+            u, v = ends(edges.keys >> 1)
+            self._update(_outliving(edges.where(struck[u] | struck[v]), deletions))
 
     def forget(self, before: int, every: int) -> None:
         """Drop the rows of edges deleted before then, looking once in ``every`` microseconds."""
         if abs(before - self._swept) < every:
             return
         self._swept = before
-        stamps = self.tally.values[:, _EXISTENCE]
-        keys = self.tally.keys[(stamps & _EXISTS == 0) & (stamps >> _FLAG_BITS < before)]
-        self.update(Tally(keys, np.zeros((len(keys), _WIDTH), np.int64)))
+        edges = self._settle()
+        stamps = edges.values[:, _EXISTENCE]
+        keys = edges.keys[(stamps & _EXISTS == 0) & (stamps >> _FLAG_BITS < before)]
+        self._update(Tally(keys, np.zeros((len(keys), _WIDTH), np.int64)))
 
-    def update(self, changes: Tally) -> None:
-        if not len(changes):
-            return
-        before, after = self.tally.rows(changes.keys)[:, _EXISTENCE], changes.values[:, _EXISTENCE]
-        u, v = ends(changes.keys >> 1)
-        self._widen(int(v.max()) + 1)
-        for counts, flag in ((self._rows, _SET), (self._existing, _EXISTS)):
-            change = ((after & flag) - (before & flag)) // flag
-            np.add.at(counts, u, change)
-            np.add.at(counts, v, change)
-        self.tally = self.tally.updated(changes)
-        self._touched.append(changes.keys >> 1)
+    def restore(self, stored: Layered) -> None:
+        self.tally, edges = stored, stored.whole()
+        self._note(edges.keys, 0, edges.values[:, _EXISTENCE])
 
     def take_touched(self) -> Ints:
         """The ties whose edges have had events since the last call, some more than once."""
@@ -105,11 +101,30 @@ class DeclaredEdges:
         self._widen(slots)
         return self._existing[:slots] > 0, self._rows[:slots] > 0
 
+    def _update(self, changes: Tally) -> None:
+        held = self.tally.rows(changes.keys)
+        self._note(changes.keys, held[:, _EXISTENCE], changes.values[:, _EXISTENCE])
+        self.tally += Tally(changes.keys, changes.values - held)
+
+    def _note(self, keys: Ints, before: Ints | int, after: Ints) -> None:
+        """Note these edges as touched, and count at their ends how their stamps changed."""
+        u, v = ends(keys >> 1)
+        self._widen(int(v.max(initial=-1)) + 1)
+        for counts, flag in ((self._rows, _SET), (self._existing, _EXISTS)):
+            change = ((after & flag) - (before & flag)) // flag
+            np.add.at(counts, u, change)
+            np.add.at(counts, v, change)
+        self._touched.append(keys >> 1)
+
+    def _settle(self) -> Tally:
+        self.tally = Layered.of(self.tally.whole())
+        return self.tally.settled
+
     def _widen(self, slots: int) -> None:
         self._rows, self._existing = widened(self._rows, slots), widened(self._existing, slots)
 
 
-def declared_weights(edges: Tally, ties: Ints) -> Floats:
+def declared_weights(edges: Layered, ties: Ints) -> Floats:
     """For each tie, the sum of the weights of its edges, one in each direction at most."""
     values = edges.rows((ties[:, None] << 1 | np.arange(2)).ravel())
     weights = np.where(values[:, _EXISTENCE] & _EXISTS, values[:, _WEIGHT].view(np.float64), 0.0)

@@ -16,6 +16,7 @@ from stream_app.events.batches import Decisions, Edges, Nodes
 from stream_app.pipeline import clock
 from stream_app.pipeline.clock import NEVER, Clock
 from stream_app.pipeline.monitor.ledger.edges import DeclaredEdges
+from stream_app.pipeline.monitor.ledger.layered import Layered
 from stream_app.pipeline.monitor.ledger.nodes import Declarations, DeclaredNodes
 from stream_app.pipeline.monitor.ledger.roster import REFUSED, Roster
 from stream_app.pipeline.monitor.ledger.traffic import Span, Totals, Traffic
@@ -42,7 +43,7 @@ class Frozen:
     present: Bools
     """The nodes of the network. The other named slots hold what is known of deleted ones."""
     declarations: Declarations
-    edges: Tally
+    edges: Layered
     touched: Ints
     """The ties whose edges have had events since the moment before."""
     traffic: Totals
@@ -83,7 +84,7 @@ class Ledger:
             self._edges.learn(evidence, sources, targets, self._nodes.deletions)
         self._evidence_clock.advance(evidence.time, np.zeros(len(evidence), np.bool_))
         self._last_evidence = max(self._last_evidence, int(evidence.time.max()))
-        if self._edges.waiting > max(_FEWEST_TO_FOLD, len(self._edges.tally) // 4):
+        if self._edges.waiting > max(_FEWEST_TO_FOLD, self._edges.tally.most_keys // 4):
             self._fold()
 
     def observe(self, decisions: Decisions) -> None:
@@ -109,7 +110,7 @@ class Ledger:
         """Take a stored ledger into this empty one, and give it as the settings now read it."""
         self._roster = Roster(self._limits.max_nodes, stored.names)
         self._nodes.restore(stored.declarations.records)
-        self._edges.update(stored.edges)
+        self._edges.restore(stored.edges)
         self._traffic.add(stored.slices)
         self._traffic.fused = stored.fused
         self._traffic_clock.resume(stored.clocks.traffic)
