@@ -3,8 +3,10 @@
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from itertools import chain
 
 from stream_app.errors import ServiceError, UsageError
+from stream_app.events.records import BATCH_ROWS
 from stream_app.files.timeline import Timeline
 from stream_app.pipeline.monitor import Snapshot
 from stream_app.replay.export import export
@@ -61,7 +63,7 @@ def _drive(
     timeline: Timeline, pipeline: Pipeline, schedule: Schedule, results: Results, report: Report
 ) -> None:
     done, total = 0, len(timeline)
-    for chunk in timeline:
+    for chunk in chain.from_iterable(whole.split(BATCH_ROWS) for whole in timeline):
         report("Replaying", done, total)
         fed = pipeline.classify(chunk.records)
         results.write_dead_letters(chunk.dead + fed.dead)

@@ -27,6 +27,7 @@ from stream_app.settings import Settings
 from stream_app.terminal import Report, unreported
 
 CHUNK_ROWS = 16_384
+"""Many, since a chunk costs a read for each stretch of the spool, and ``send`` a wait for Kafka."""
 _CHUNK_BYTES = 16 << 20
 
 
@@ -35,6 +36,21 @@ class Chunk:
     records: dict[Kind, Records]
     dead: list[DeadLetter]
     """Rows that never became a record of any kind."""
+
+    def split(self, rows: int) -> Iterator["Chunk"]:
+        """The same in pieces of at most this many records."""
+        if self.dead:
+            yield Chunk({}, self.dead)
+        for kind, records in self.records.items():
+            for start in range(0, len(records), rows):
+                yield Chunk({kind: _part(records, slice(start, start + rows))}, [])
+
+
+def _part(records: Records, rows: slice) -> Records:
+    def origin(row: int) -> Origin:
+        return records.origin(rows.start + row)
+
+    return Records(records.values[rows], records.timestamps[rows], origin)
 
 
 @dataclass(frozen=True, slots=True)

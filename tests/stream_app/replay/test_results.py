@@ -93,6 +93,13 @@ def test_users_text_stays_text_in_terminal_table_and_graph(replay, saved, tmp_pa
     assert set(read(tmp_path / name)) == {*ids[:-1], r"\x1b[2J", "hub"}
 
 
+def test_a_dead_letter_far_down_a_file_has_its_own_line(replay, saved):
+    rows = ["from,to,label", *["a,b,PC"] * 5000, "a,b,Spam", "a,b,PC"]
+    results = replay(saved("m.csv", "\n".join(rows)))
+    assert [letter["origin"]["line"] for letter in results.dead_letters] == [5002]
+    assert len(results.decisions) == 5001
+
+
 def test_the_summary_says_what_a_limit_left_out(replay, saved):
     path = saved("e.csv", "source,target\na,b\nc,d\n")
     output = replay(path, "--set", "communities.max_nodes=2").output
