@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 
 from benchmarks import chromium
-from benchmarks.report import cpu_seconds, table
+from benchmarks.report import Timing, cpu_seconds, table
 from engine.arrays import Ints
 from stream_app.events.batches import SECOND, Decisions
 from stream_app.events.records import Kind, Records
@@ -59,8 +59,9 @@ def run(quick: bool) -> dict[str, Any]:
             view.observe(batch)
 
     observing, _ = cpu_seconds(observe, 3)
-    first, _ = cpu_seconds(lambda: view.publish(snapshot), 1)
-    later, _ = cpu_seconds(lambda: view.publish(snapshot), 3)
+    first, _ = cpu_seconds(lambda: LiveView(settings).publish(snapshot), 3)
+    view.publish(snapshot)
+    later = Timing([_publish_next(pipeline, view, seed) for seed in range(3)])
     figures = {
         "nodes": len(snapshot.nodes),
         "ties": snapshot.graph.tie_count,
@@ -121,6 +122,16 @@ def _fill(pipeline: Pipeline, nodes: int) -> Iterator[Decisions]:
         ]
         if decisions := pipeline.feed({Kind.MESSAGES: _records(messages)}).decisions:
             yield decisions
+
+
+def _publish_next(pipeline: Pipeline, view: LiveView, seed: int) -> float:
+    """CPU seconds to show the snapshot after 1% of the nodes got a new neighbour from outside."""
+    nodes = pipeline.monitor.nodes
+    hosts = _names(np.random.default_rng(seed).integers(nodes, size=nodes // 100))
+    edges = [{"source": host, "target": f"guest-{seed}-{host}"} for host in hosts]
+    pipeline.feed({Kind.EDGES: _records(edges)})
+    snapshot = pipeline.snapshot().snapshot
+    return cpu_seconds(lambda: view.publish(snapshot), 1)[0].median
 
 
 def _names(nodes: Ints) -> list[str]:

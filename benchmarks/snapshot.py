@@ -14,15 +14,20 @@ from engine.communities.quality import modularity, nmi
 from stream_app.pipeline.monitor import Monitor, Update
 from stream_app.pipeline.monitor.tally import tie
 from stream_app.settings import Settings
+from stream_app.web.live import LiveView
 
 CHANGED = 0.01
 BATCH = 1000
+_SNAPSHOT = "A snapshot of such a change"
+_COUNTING = f"Counting a message for each tie, in batches of {BATCH}"
 
 
 def run(quick: bool) -> dict[str, object]:
     networkit.setNumberOfThreads(1)
     planted, truth = graphs.lfr(100_000, 0.3)
-    ours, update = _snapshots(planted, 3 if quick else 7)
+    changes = 3 if quick else 7
+    costs, update = _costs(planted, changes)
+    ours = costs[_SNAPSHOT]
     snapshot = update.snapshot
     peer_graph = graphs.to_networkit(snapshot.graph)
     repeats = 2 if quick else 3
@@ -45,31 +50,32 @@ def run(quick: bool) -> dict[str, object]:
     title = f"{CHANGED:.0%} of {planted.tie_count:,} ties changed: {ratio:.1f} times as fast"
     table(title, ("", "CPU seconds", "NMI", "modularity"), rows)
 
-    counting = _counting(planted, 200_000 if quick else 1_000_000)
-    full, delta = list(update.checkpoint(full=True)), list(update.checkpoint(full=False))
-    restoring, _ = cpu_seconds(lambda: Monitor(Settings()).load(full), repeats)
-    costs = [
-        (f"CPU µs to count a message, in batches of {BATCH}", counting),
-        ("MB in a full checkpoint", sum(map(len, full)) / 1e6),
-        ("MB in the checkpoint of one such change", sum(map(len, delta)) / 1e6),
-        ("CPU seconds to restore", restoring),
+    small, _ = graphs.lfr(10_000, 0.3)
+    tenth, _ = _costs(small, changes)
+    rows = [
+        (name, tenth[name], cost, f"{cost.median / tenth[name].median:.1f}")
+        for name, cost in costs.items()
     ]
-    table("The monitor's other costs on this graph", ("", ""), costs)
+    columns = "", f"{small.tie_count:,} ties", f"{planted.tie_count:,} ties", "times as much"
+    table("The monitor's CPU seconds (target: at most 12 times as much)", columns, rows)
+    full, delta = (sum(map(len, update.checkpoint(full))) / 1e6 for full in (True, False))
+    print(f"A full checkpoint has {full:.1f} MB, and that of one such change {delta:.1f} MB.")
     return {
         "ratios": {"networkit": round(ratio, 2)},
         "seconds": round(ours.median, 4),
-        "observe_us": round(counting.median, 3),
+        "observe_us": round(costs[_COUNTING].median / planted.tie_count * 1e6, 3),
     }
 
 
-def _snapshots(graph: Graph, repeats: int) -> tuple[Timing, Update]:
+def _costs(graph: Graph, repeats: int) -> tuple[dict[str, Timing], Update]:
     """Half of the changed ties are deleted, and half are new, between random nodes."""
-    random, monitor = np.random.default_rng(0), Monitor(Settings())
+    random, monitor, view = np.random.default_rng(0), Monitor(Settings()), LiveView(Settings())
     u, v, _ = graph.edges()
     ties = tie(u.astype(np.int64), v.astype(np.int64))
     monitor.learn(edge_events(ties))
-    monitor.snapshot()
-    seconds = []
+    view.publish((update := monitor.snapshot()).snapshot)
+    list(update.checkpoint(full=True))
+    moments = []
     for number in range(1, repeats + 2):
         added, removed = rewired(ties, CHANGED / 2, random)
         ties = np.union1d(np.setdiff1d(ties, removed), added)
@@ -77,27 +83,41 @@ def _snapshots(graph: Graph, repeats: int) -> tuple[Timing, Update]:
         start = time.process_time()
         monitor.learn(events)
         update = monitor.snapshot()
-        seconds.append(time.process_time() - start)
+        computed = time.process_time()
+        view.publish(update.snapshot)
+        shown = time.process_time()
+        list(update.checkpoint(full=False))
+        moments.append((start, computed, shown, time.process_time()))
     # The first change loads the kernels of the warm start.
-    return Timing(seconds[1:]), update
+    computing, showing, storing = map(Timing, np.diff(moments[1:]).T.tolist())
+    whole, pieces = cpu_seconds(lambda: list(update.checkpoint(full=True)), 3)
+    costs = {
+        _SNAPSHOT: computing,
+        "Its maps and timeline for the dashboard": showing,
+        "Its checkpoint": storing,
+        "A full checkpoint": whole,
+        "Restoring": cpu_seconds(lambda: Monitor(Settings()).load(pieces), 3)[0],
+        _COUNTING: _counting(graph),
+    }
+    return costs, update
 
 
 def _lfm(graph: networkit.Graph) -> Callable[[], object]:
     return lambda: networkit.community.LFM(graph, networkit.scd.LFMLocal(graph)).run()
 
 
-def _counting(graph: Graph, messages: int) -> Timing:
-    """``observe`` and the ``freeze`` that folds what is left. The first part meets the nodes."""
-    random, (u, v, _) = np.random.default_rng(0), graph.edges()
-    monitor, parts, seconds = Monitor(Settings()), 4, []
-    for part in np.array_split(np.arange(messages), parts):
-        chosen = random.integers(len(u), size=len(part))
-        decisions = decided(part * 100, u[chosen].astype(np.int64), v[chosen].astype(np.int64))
-        cuts = np.array_split(np.arange(len(part)), len(part) // BATCH)
-        batches = [decisions.take(rows) for rows in cuts]
-        start = time.process_time()
+def _counting(graph: Graph) -> Timing:
+    """``observe`` and the ``freeze`` that folds what is left. The first round meets the nodes."""
+    u, v, _ = graph.edges()
+    chosen = np.random.default_rng(0).integers(len(u), size=len(u))
+    decisions = decided(np.arange(len(u)), u[chosen].astype(np.int64), v[chosen].astype(np.int64))
+    batches = [decisions.take(rows) for rows in np.array_split(np.arange(len(u)), len(u) // BATCH)]
+    monitor = Monitor(Settings())
+
+    def count() -> None:
         for batch in batches:
             monitor.observe(batch)
         monitor.freeze()
-        seconds.append((time.process_time() - start) / len(part) * 1e6)
-    return Timing(seconds[1:])
+
+    count()
+    return cpu_seconds(count, 3)[0]
