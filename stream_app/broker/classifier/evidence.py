@@ -103,8 +103,12 @@ class Evidence:
 
     async def catch_up(self) -> None:
         """Return once all the evidence that Kafka has acknowledged by now is in the network."""
+        applied = dict(self._applied)
         # The very end: a committed event may lie behind another producer's open transaction.
         ends = await self._barrier.offsets(self._kinds, Bound.END)
+        for place, offset in applied.items():
+            if ends[place] < offset:  # A new topic's events would pass for read.
+                await self._context.refuse_remade(Role(self._kinds[place]))
         began = time.monotonic()
         while not self._reached(ends):
             if time.monotonic() - began > STUCK_SECONDS:
