@@ -149,6 +149,11 @@ def test_what_comes_in_after_a_freeze_waits_for_the_next_snapshot():
     assert watch.monitor.changed and watch.snapshot().nodes == ["a", "c"]
 
 
+def test_more_nodes_than_are_sorted_at_once_are_still_in_the_order_of_their_names():
+    names = [f"{'aZé名'[n % 4]}{n * 7919 % 50_000}" for n in range(50_000)]
+    assert Watch().snapshot(*map(node, names)).nodes == sorted(names)
+
+
 def test_the_commands_of_the_manual_run(manual):
     [block] = manual.blocks("docs/communities.md")
     assert '"event":"born"' in manual.run(block)
