@@ -23,6 +23,7 @@ NAMES = (
     "text",
     "api",
     "replay",
+    "evaluate",
     "resources",
 )
 

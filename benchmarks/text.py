@@ -1,11 +1,10 @@
-"""The text model on held-out SMS messages, judged by ``replay``'s decisions.
+"""The text model on held-out SMS messages, judged by ``replay``, and the cost of ``train``.
 
 The SMS Spam Collection is by Almeida, Gómez Hidalgo and Yamakami (2011).
 """
 
-import subprocess
-import sys
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.commands import Cost, cost_of, report_costs
 from benchmarks.data import folder
 from benchmarks.report import Timing, cpu_seconds, table
 from engine.arrays import Bools, Floats
@@ -42,6 +42,9 @@ def run(quick: bool) -> dict[str, object]:
     splits = splits[: 2 if quick else FOLDS]
     truth = np.concatenate([spam[unseen] for _, unseen in splits])
 
+    sizes = () if quick else (20_000, 200_000)
+    costs = {("texts", size): _training_cost([*texts], [*labels], size) for size in sizes}
+
     figures = {}
     shown = []
     for name, judge in ("beliefstream", _ours), ("scikit-learn, TF-IDF and logistic", _peer):
@@ -61,7 +64,7 @@ def run(quick: bool) -> dict[str, object]:
         "calibration_error": round(error, 4),
         "texts_per_cpu_second": round(rate),
         "ratios": {"scikit-learn": round(rate / figures[_peer][2], 2)},
-    }
+    } | (report_costs("train", costs) if costs else {})
 
 
 def _ours(texts: list[str], labels: list[str], unseen: list[str]) -> Judged:
@@ -72,8 +75,9 @@ def _ours(texts: list[str], labels: list[str], unseen: list[str]) -> Judged:
         _write(examples, [{"text": t, "label": x} for t, x in zip(texts, labels, strict=True)])
         ends = {"sender": "sender", "receiver": "receiver"}
         _write(messages, [{"id": row, "text": text, **ends} for row, text in enumerate(unseen)])
-        _command("train", examples, "--out", model, "--labels", "spam=PC|IC,ham=PNC|INC")
-        _command("replay", messages, "--out", out, "--set", f"text.model={model}")
+        _train(examples, model)
+        with_model = "--set", f"text.model={model}"
+        cost_of("replay", messages, "--out", out, *with_model, prints="\n0 dead letters")
         decisions = [*map(orjson.loads, (out / "decisions.jsonl").read_bytes().splitlines())]
         loaded = TextModel.load(model)
     decisions.sort(key=lambda decision: int(decision["id"]))
@@ -82,6 +86,25 @@ def _ours(texts: list[str], labels: list[str], unseen: list[str]) -> Judged:
         np.array([decision["betp"]["PC"] + decision["betp"]["IC"] for decision in decisions]),
         len(unseen) / cpu_seconds(lambda: loaded.masses(unseen), 5)[0].median,
     )
+
+
+def _training_cost(texts: list[str], labels: list[str], count: int) -> Cost:
+    """Made-up texts: five words of the label's own, and nine of ham. They are hard to separate."""
+    words: dict[str, list[str]] = {"spam": [], "ham": []}
+    for text, label in zip(texts, labels, strict=True):
+        words[label] += text.split()
+    random = Random(0)
+    with TemporaryDirectory() as folder:
+        with (examples := Path(folder, "examples.tsv")).open("w", encoding="utf-8") as file:
+            for label in random.choices(["spam", "ham"], [1, 4], k=count):
+                said = random.choices(words[label], k=5) + random.choices(words["ham"], k=9)
+                file.write(f"{label}\t{' '.join(said)}\n")
+        return _train(examples, Path(folder, "model"))
+
+
+def _train(examples: Path, model: Path) -> Cost:
+    meanings = "--labels", "spam=PC|IC,ham=PNC|INC"
+    return cost_of("train", examples, "--out", model, *meanings, prints="Wrote the model")
 
 
 def _peer(texts: list[str], labels: list[str], unseen: list[str]) -> Judged:
@@ -93,8 +116,3 @@ def _peer(texts: list[str], labels: list[str], unseen: list[str]) -> Judged:
 
 def _write(path: Path, rows: list[dict[str, object]]) -> None:
     path.write_bytes(b"\n".join(map(orjson.dumps, rows)))
-
-
-def _command(*arguments: object) -> None:
-    command = [sys.executable, "-m", "stream_app", *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
