@@ -28,9 +28,9 @@ class Corpus:
     def __init__(self, texts: Sequence[str], folds: Ints) -> None:
         self._vocabulary = vocabulary = Vocabulary.from_texts(texts)
         self._rows = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+        by_fold = ([texts[row] for row in rows.tolist()] for rows in self._rows)
         self._counts = [
-            [vocabulary.count(hash_grams(block)) for block in blocks([texts[row] for row in rows])]
-            for rows in self._rows
+            [vocabulary.count(hash_grams(block)) for block in blocks(own)] for own in by_fold
         ]
         self._holders = np.zeros((len(self._rows), len(vocabulary)), np.int32)
         for holders, parts in zip(self._holders, self._counts, strict=True):

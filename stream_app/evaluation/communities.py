@@ -8,10 +8,10 @@ from engine.arrays import Indices
 from engine.communities import quality
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
+from stream_app.evaluation.facts import Facts, Truth
 from stream_app.evaluation.numbering import numbered
 from stream_app.evaluation.results import Members
 from stream_app.evaluation.scores import Figures, Scores
-from stream_app.evaluation.truth import Facts, Truth
 from stream_app.files.wording import counted
 
 TITLES = {

@@ -11,9 +11,10 @@ from engine.belief import Frame
 from stream_app.errors import ServiceError, UsageError
 from stream_app.evaluation.communities import score_communities
 from stream_app.evaluation.decisions import score_decisions
+from stream_app.evaluation.facts import Truth
 from stream_app.evaluation.results import read_classes, read_decisions, read_members
 from stream_app.evaluation.scores import Scores
-from stream_app.evaluation.truth import Truth, read_truth
+from stream_app.evaluation.truth import read_truth
 from stream_app.files.labels import Labels
 from stream_app.files.options import FileOptions
 from stream_app.replay.graph_file import load_graph

@@ -155,6 +155,7 @@ def test_each_stage_is_scored_apart(replay, saved, manual):
         ("", [], 1, "holds no group or label"),
         ("x 1\ny 2\n", [], 1, "names no node of the replay"),
         ("id,age,office\n0,1,2\n", [], 1, "--map node=COLUMN,group=COLUMN"),
+        ("id,id\n0,1\n", [], 1, "has the columns id, id: say which two"),
         ("0,1,1\n1,1,1\n2,1,1\n", [], 1, "--columns node,_,group"),
         ("id,group\n0,1\n", ["--map", "group=team"], 1, "has the columns id, group"),
         ("0,1\n", ["--map", "sender=x"], 2, "the fields are node and group"),
