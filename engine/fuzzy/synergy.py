@@ -140,10 +140,13 @@ def _fill_synergies(
     out: Floats,
 ) -> None:
     _, sides, _, rank = roles.shape
+    width = sides * 2 * rank
     smaller, larger = share_of_smaller / sides, (1 - share_of_smaller) / sides
     for pair in range(len(out)):
         i, j = first[pair], second[pair]
-        prefetch(roles, second[min(pair + 24, len(out) - 1)] * sides * 2 * rank)
+        ahead = second[min(pair + 64, len(out) - 1)] * width
+        prefetch(roles, ahead)
+        prefetch(roles, ahead + width - 1)  # A node's roles may straddle two cache lines.
         synergy = 0.0
         for side in range(sides):
             on_i = roles[i, side, _FEELS, 0] * roles[j, side, _EXERTS, 0]

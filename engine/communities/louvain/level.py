@@ -109,18 +109,17 @@ class Level(NamedTuple):
 
     def inner_weights(self, labels: Labels) -> Floats:
         """The sum of M over the ordered pairs in each community. For the lowest level only."""
-        inner = np.zeros(group_count(labels))
-        _add_inner_ties(self, labels, True, inner)
+        inner = totals(labels, self.own_links(labels))
         if len(self.signs):
             inner += _squares(self.summed_factors(labels, len(inner)), self.signs)
             inner -= np.bincount(labels, _squares(self.factors, self.signs))
         return inner
 
-    def inner_ties(self, labels: Labels) -> Floats:
-        """The number of ordered pairs in each community that are tied."""
-        inner = np.zeros(group_count(labels))
-        _add_inner_ties(self, labels, False, inner)
-        return inner
+    def own_links(self, labels: Labels, weighted: bool = True) -> Floats:
+        """The weight, or else the number, of each node's ties within its community."""
+        links = np.empty(self.size)
+        _fill_own_links(self, labels, weighted, links)
+        return links
 
     def connected(self, labels: Labels) -> Labels:
         """The connected parts of the communities, in order of first nodes. Lowest level only."""
@@ -153,6 +152,9 @@ def _squares(rows: Floats, signs: Floats) -> Floats:
 @kernel
 def _add_rows(rows: Floats, labels: Labels, sums: Floats) -> None:
     for node in range(len(labels)):
+        ahead = labels[min(node + 16, len(labels) - 1)] * rows.shape[1]
+        for column in range(0, rows.shape[1], 8):
+            prefetch(sums, ahead + column)
         for column in range(rows.shape[1]):
             sums[labels[node], column] += rows[node, column]
 
@@ -194,11 +196,12 @@ def _fetch_ahead(level: Level, members: Labels, place: int) -> None:
     """A community's rows lie all over memory, so start loading those that come next."""
     last = len(members) - 1
     prefetch(level.indptr, members[min(place + 16, last)])
-    row = np.int64(level.indptr[members[min(place + 6, last)]]).item()
-    for offset in (0, 16):
-        prefetch(level.indices, row + offset)
-    for offset in (0, 8, 16):
-        prefetch(level.weights, row + offset)
+    node = members[min(place + 6, last)]
+    start, end = np.int64(level.indptr[node]).item(), np.int64(level.indptr[node + 1]).item() - 1
+    for offset in range(0, 48, 16):
+        prefetch(level.indices, min(start + offset, end))
+    for offset in range(0, 40, 8):
+        prefetch(level.weights, min(start + offset, end))
 
 
 @kernel
@@ -214,13 +217,13 @@ def _copy_inner_ties(level: Level, labels: Labels, nodes: Labels, inner: Level) 
 
 
 @kernel
-def _add_inner_ties(level: Level, labels: Labels, weighted: bool, inner: Floats) -> None:
+def _fill_own_links(level: Level, labels: Labels, weighted: bool, links: Floats) -> None:
     for node in range(len(labels)):
         total = 0.0
         for entry in range(level.indptr[node], level.indptr[node + 1]):
             weight = level.weights[entry] if weighted else 1.0
             total += weight * (labels[level.indices[entry]] == labels[node])
-        inner[labels[node]] += total
+        links[node] = total
 
 
 @kernel

@@ -37,7 +37,8 @@ class Planted:
     @classmethod
     def unweighted(cls, level: Level, labels: Labels) -> Planted:
         """As if M were the ties alone, each of weight 1."""
-        return cls._from_sums(labels, level.inner_ties(labels), level.degrees, level.tie_count)
+        inner = totals(labels, level.own_links(labels, weighted=False))
+        return cls._from_sums(labels, inner, level.degrees, level.tie_count)
 
     @classmethod
     def _from_sums(
