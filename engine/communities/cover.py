@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.arrays import Floats, Indices, Ints
+from engine.compiled import kernel, step
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,9 +40,13 @@ class Cover:
         if len(node) and (node.min() < 0 or node.max() >= n or community.min() < 0):
             raise ValueError(f"nodes are numbered from 0 to {n - 1}, and communities from 0")
         strength = np.ones(len(node)) if strengths is None else np.asarray(strengths, np.float64)
-        order = np.lexsort((community, -strength, node))
-        degrees = strength / np.bincount(node, strength, n)[node]
-        return cls(_offsets(np.bincount(node, minlength=n)), community[order], degrees[order])
+        if not node.shape == community.shape == strength.shape:
+            raise ValueError("nodes, communities and strengths must be equally long")
+        offsets = _offsets(np.bincount(node, minlength=n))
+        rows = np.empty(len(node), np.int32), np.empty(len(node))
+        pairs = (np.require(column, None, ["C", "W"]) for column in (node, community, strength))
+        _fill_rows(*pairs, offsets.copy(), *rows)
+        return cls(offsets, *rows)
 
     @classmethod
     def from_groups(cls, n: int, groups: Iterable[Iterable[int]]) -> Self:
@@ -124,3 +129,45 @@ class Cover:
 
 def _offsets(counts: ArrayLike) -> Ints:
     return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+
+
+@kernel
+def _fill_rows(
+    node: Ints,
+    community: Indices,
+    strength: Floats,
+    ends: Ints,
+    communities: Indices,
+    degrees: Floats,
+) -> None:
+    """A counting sort by node. ``ends`` begins as where each node's row starts."""
+    for pair in range(len(node)):
+        place = ends[node[pair]]
+        communities[place], degrees[place] = community[pair], strength[pair]
+        ends[node[pair]] += 1
+    start = 0
+    for end in ends:
+        total = 0.0
+        for place in range(start, end):
+            total += degrees[place]
+        _strongest_first(communities[start:end], degrees[start:end])
+        for place in range(start, end):
+            degrees[place] /= total
+        start = end
+
+
+@step
+def _strongest_first(communities: Indices, strengths: Floats) -> None:
+    """Shell's sort, with the lower number first among equals."""
+    gap = len(strengths)
+    while gap > 1:
+        gap = gap // 3 + 1
+        for unsorted in range(gap, len(strengths)):
+            community, strength, place = communities[unsorted], strengths[unsorted], unsorted
+            while place >= gap:
+                rival, its_strength = communities[place - gap], strengths[place - gap]
+                if its_strength > strength or (its_strength == strength and rival < community):
+                    break
+                communities[place], strengths[place] = rival, its_strength
+                place -= gap
+            communities[place], strengths[place] = community, strength

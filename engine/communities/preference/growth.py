@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.graph import Graph
-from engine.compiled import kernel, step
+from engine.compiled import kernel, prefetch, step
 
 VIRTUAL_TIE = 2.0
 """K_in of a lone seed. With 0, every neighbour would be infinitely preferred."""
 _BATCH = 1 << 18
-_UNSEEN, _NEIGHBOUR, _MEMBER = range(3)
 
 
 class Schedule(NamedTuple):
@@ -50,16 +50,29 @@ class _Ties(NamedTuple):
 
 
 class _Community(NamedTuple):
-    seen: Indices
-    """Its members and neighbours."""
-    preferred: Floats
-    """For each of those, the fitness if it came or left, when that is preferred. Else −1."""
-    spare: Floats
-    """Room for choosing among them."""
-    role: Indices
+    """Its members and neighbours, each at a place from 1 on, so that a round reads in order."""
+
+    places: NDArray[np.uint32]
+    """For each node of the graph, its place, or 0."""
+    nodes: NDArray[np.uint32]
+    member: Bools
     link: Floats
-    """Each node's ties to the members."""
-    covered: Bools
+    """Its ties to the members."""
+    strength: Floats
+    preferred: Floats
+    """The fitness if it came or left, when that is preferred. Else −1."""
+    movers: Indices
+    """Room for the places of those who come or leave,"""
+    spare: Floats
+    """and for choosing among them."""
+
+    @classmethod
+    def among(cls, nodes: int) -> "_Community":
+        room = nodes + 2  # `_move` writes one place ahead.
+        places, seen = np.zeros((2, room), np.uint32)
+        link, strength, preferred, spare = np.zeros((4, room))
+        member, movers = np.zeros(room, np.bool_), np.zeros(room, np.int32)
+        return cls(places, seen, member, link, strength, preferred, movers, spare)
 
 
 def grow_all(graph: Graph, schedule: Schedule, starts: Starts) -> Members:
@@ -67,19 +80,12 @@ def grow_all(graph: Graph, schedule: Schedule, starts: Starts) -> Members:
     # Weights are in units of the mean tie, which is also what the virtual tie weighs.
     n, unit = graph.node_count, graph.weights.mean()
     ties = _Ties(graph.indptr, graph.indices, graph.weights / unit, graph.strengths / unit)
-    community = _Community(
-        np.empty(n, np.int32),
-        np.empty(n),
-        np.empty(n),
-        np.zeros(n, np.int32),
-        np.zeros(n),
-        ties.strengths == 0,
-    )
+    community, covered = _Community.among(n), ties.strengths == 0
     batches: list[Members] = []
-    done, room = 0, _BATCH + n
+    done, room = 0, _BATCH + 2 * n
     while not batches or done < len(starts.offsets) - 1:
         batch = Members(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
-        done, used = _grow_some(ties, schedule, starts, done, community, batch)
+        done, used = _grow_some(ties, schedule, starts, done, community, covered, batch)
         batches.append(Members(batch.nodes[:used], batch.starts[:used], batch.inner[:used]))
     return Members(*(np.concatenate(column) for column in zip(*batches, strict=True)))
 
@@ -91,97 +97,117 @@ def _grow_some(
     starts: Starts,
     first: int,
     community: _Community,
+    covered: Bools,
     batch: Members,
 ) -> tuple[int, int]:
     """Returns the next start and the number of memberships written."""
     used = outliers = 0
-    for covered in community.covered:
-        outliers += not covered
+    for is_covered in covered:
+        outliers += not is_covered
     for number in range(first, len(starts.offsets) - 1):
-        if used >= _BATCH:
+        if used >= len(batch.nodes) - len(covered):
             return number, used
         start = starts.nodes[starts.offsets[number] : starts.offsets[number + 1]]
-        if number >= starts.spare and (outliers <= starts.outliers or community.covered[start[0]]):
+        if number >= starts.spare and (outliers <= starts.outliers or covered[start[0]]):
             continue
-        for node in community.seen[: _grow(ties, schedule, start, community)]:
+        for place in range(1, _grow(ties, schedule, start, community)):
+            node = community.nodes[place]
             # After pruning, a member's ties may all have gone, up to rounding.
-            if community.role[node] == _MEMBER and community.link[node] > 1e-12:
+            if community.member[place] and community.link[place] > 1e-12:
                 batch.nodes[used], batch.starts[used] = node, number
-                batch.inner[used] = community.link[node]
+                batch.inner[used] = community.link[place]
                 used += 1
-                outliers -= not community.covered[node]
-                community.covered[node] = True
-            community.role[node], community.link[node] = _UNSEEN, 0.0
+                outliers -= not covered[node]
+                covered[node] = True
+            community.places[node], community.member[place], community.link[place] = 0, False, 0.0
     return len(starts.offsets) - 1, used
 
 
 @step
 def _grow(ties: _Ties, schedule: Schedule, start: Ints, community: _Community) -> int:
-    """Leaves the members marked, and returns how many nodes were seen."""
-    seen = len(start)
-    for place, node in enumerate(start):
-        community.seen[place], community.preferred[place] = node, 1.0
-        community.role[node] = _NEIGHBOUR
+    """Leaves the members marked, and returns the first free place."""
+    for row, node in enumerate(start):
+        place = community.places[node] = community.movers[row] = row + 1
+        community.nodes[place], community.strength[place] = node, ties.strengths[node]
+    movers, end = len(start), len(start) + 1
     inner, volume, size = VIRTUAL_TIE, VIRTUAL_TIE, 0
     for round_ in range(len(schedule.gains) + 1):
+        known = end
         # All who were preferred come, or leave, at once.
-        for place in range(seen):
-            node = community.seen[place]
-            sign = -1 if community.role[node] == _MEMBER else 1
-            if community.preferred[place] < 0 or size + sign > schedule.max_size:
+        for turn in range(movers):
+            _fetch_ahead(ties, community, turn, movers)
+            place = community.movers[turn]
+            sign = -1 if community.member[place] else 1
+            if size + sign > schedule.max_size:
                 continue
-            inner += sign * 2 * community.link[node]
-            volume += sign * ties.strengths[node]
+            inner += sign * 2 * community.link[place]
+            volume += sign * community.strength[place]
             size += sign
-            seen = _move(ties, community, node, sign, seen)
+            end = _move(ties, community, place, sign, end)
         if round_ == len(schedule.gains) or size == schedule.max_size:
             break
-        wanted = _judge(ties, schedule, community, seen, (inner, volume), schedule.gains[round_])
+        for place in range(known, end):
+            community.strength[place] = ties.strengths[community.nodes[place]]
+        wanted = _judge(schedule, community, end, (inner, volume), schedule.gains[round_])
         if not wanted:
             break
         if wanted > schedule.max_size - size:
-            _keep_best(community.preferred[:seen], schedule.max_size - size, community.spare)
-    return seen
+            _keep_best(community.preferred[1:end], schedule.max_size - size, community.spare)
+        movers = 0
+        for place in range(1, end):
+            community.movers[movers] = place
+            movers += community.preferred[place] >= 0
+    return end
 
 
 @step
 def _judge(
-    ties: _Ties,
-    schedule: Schedule,
-    community: _Community,
-    seen: int,
-    sums: tuple[float, float],
-    gain: float,
+    schedule: Schedule, community: _Community, end: int, sums: tuple[float, float], gain: float
 ) -> int:
     """Mark each move with P(f(C), f(C ± v)) > δ, and count them."""
     inner, volume = sums
     x, wanted = _fitness(inner, volume, schedule.exponent), 0
-    for place, node in enumerate(community.seen[:seen]):
-        sign, link = -1 if community.role[node] == _MEMBER else 1, community.link[node]
+    for place in range(np.uint64(1), np.uint64(end)):
+        member, link = community.member[place], community.link[place]
+        sign = -1.0 if member else 1.0
         y = _fitness(
-            inner + sign * 2 * link, volume + sign * ties.strengths[node], schedule.exponent
+            inner + sign * 2 * link, volume + sign * community.strength[place], schedule.exponent
         )
-        preferred = y * (1 - x) > gain * x * (1 - y)
-        if sign > 0:
-            preferred = (preferred or x == y == 1) and link > 1e-12
-        else:
-            # A lenient δ invites newcomers. It must not also drive members out.
-            preferred = preferred and schedule.prune and y > x
+        better = y * (1 - x) > gain * x * (1 - y)
+        comes = (better | (x == y == 1)) & (link > 1e-12)
+        # A lenient δ invites newcomers. It must not also drive members out.
+        leaves = better & schedule.prune & (y > x)
+        preferred = leaves if member else comes
         community.preferred[place] = y if preferred else -1.0
         wanted += preferred
     return wanted
 
 
 @step
-def _move(ties: _Ties, community: _Community, node: int, sign: int, seen: int) -> int:
-    community.role[node] = _MEMBER if sign > 0 else _NEIGHBOUR
+def _move(ties: _Ties, community: _Community, place: int, sign: int, end: int) -> int:
+    """Free of branches: whether a neighbour is new cannot be predicted."""
+    community.member[place] = sign > 0
+    node = community.nodes[place]
     for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
-        other = np.uint32(ties.indices[tie])
-        community.link[other] += sign * ties.weights[tie]
-        if community.role[other] == _UNSEEN:
-            community.role[other], community.seen[seen] = _NEIGHBOUR, other
-            seen += 1
-    return seen
+        other = community.nodes[np.uint64(end)] = np.uint32(ties.indices[tie])
+        new = community.places[other] == 0
+        its_place = community.places[other] = np.uint32(community.places[other] + new * end)
+        community.link[its_place] += sign * ties.weights[tie]
+        end += new
+    return end
+
+
+@step
+def _fetch_ahead(ties: _Ties, community: _Community, turn: int, movers: int) -> None:
+    """Start loading the rows of those who move next, then their neighbours' places."""
+    prefetch(ties.indptr, community.nodes[community.movers[min(turn + 12, movers - 1)]])
+    row = ties.indptr[community.nodes[community.movers[min(turn + 6, movers - 1)]]]
+    for offset in range(0, 32, 8):
+        prefetch(ties.indices, row + offset)
+        prefetch(ties.weights, row + offset)
+    node = community.nodes[community.movers[min(turn + 2, movers - 1)]]
+    for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
+        prefetch(community.places, ties.indices[tie])
 
 
 @step

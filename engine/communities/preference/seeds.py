@@ -1,16 +1,18 @@
 """The nodes from which `grow` starts."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.graph import Graph
-from engine.compiled import kernel
+from engine.compiled import kernel, prefetch
 
 DAMPING = 0.85
 PAGERANK_TOLERANCE = 1e-6
 PIVOTS = 64
 PIVOT_WORK = 20_000_000
 """Betweenness is exact while nodes × ties stays under this, and sampled above it."""
+UNREACHED = np.iinfo(np.int32).max
 
 
 def pagerank(graph: Graph) -> Floats:
@@ -40,11 +42,10 @@ def betweenness(graph: Graph, random: np.random.Generator) -> Floats:
     """
     n = graph.node_count
     pivots = random.permutation(n)[: max(PIVOTS, PIVOT_WORK // max(graph.tie_count, 1))]
-    total, queue = np.zeros(n), np.empty(n, np.int32)
+    total, queue = np.zeros(n), np.empty(n + 1, np.uint32)
     for pivot in pivots:
-        hops, paths, passing = np.full(n, -1, np.int32), np.zeros(n), np.zeros(n)
-        _search(graph.indptr, graph.indices, pivot, queue, hops, paths, passing)
-        total += passing
+        hops, paths, shares = np.full(n, UNREACHED, np.int32), np.zeros(n), np.zeros(n)
+        _search(graph.indptr, graph.indices, pivot, queue, hops, paths, shares, total)
     return total * n / (2 * len(pivots))
 
 
@@ -68,23 +69,33 @@ def _search(
     indptr: Ints,
     indices: Indices,
     source: int,
-    queue: Indices,
+    queue: NDArray[np.uint32],
     hops: Indices,
     paths: Floats,
-    passing: Floats,
+    shares: Floats,
+    total: Floats,
 ) -> None:
+    """Count the shortest paths outwards, then share them out on the way back.
+
+    The loops over ties have no branches, since none of them could be predicted.
+    """
     queue[0], hops[source], paths[source] = source, 0, 1.0
     head, reached = 0, 1
     while head < reached:
         node = queue[head]
+        prefetch(indices, indptr[queue[min(head + 8, reached - 1)]])
         head += 1
-        for other in indices[indptr[node] : indptr[node + 1]]:
-            if hops[other] < 0:
-                queue[reached], hops[other] = other, hops[node] + 1
-                reached += 1
-            paths[other] += paths[node] if hops[other] > hops[node] else 0.0
+        further, count = hops[node] + 1, paths[node]
+        for tie in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            other = queue[np.uint64(reached)] = np.uint32(indices[tie])
+            reached += hops[other] == UNREACHED
+            hops[other] = min(hops[other], further)
+            paths[other] += count * (hops[other] == further)
     for place in range(reached - 1, 0, -1):
-        node = queue[place]
-        for other in indices[indptr[node] : indptr[node + 1]]:
-            if hops[other] > hops[node]:
-                passing[node] += paths[node] / paths[other] * (1 + passing[other])
+        node, beyond = queue[place], 0.0
+        prefetch(indices, indptr[queue[max(place - 8, 0)]])
+        for tie in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            other = np.uint32(indices[tie])
+            beyond += shares[other] * (hops[other] > hops[node])
+        total[node] += paths[node] * beyond
+        shares[node] = 1 / paths[node] + beyond
