@@ -11,18 +11,19 @@ from numpy.typing import ArrayLike
 from engine.arrays import Bools, Floats
 from engine.communities.graph import Graph
 from engine.communities.louvain.chance import beats_chance
-from engine.communities.louvain.level import Labels, Level, compact
+from engine.communities.louvain.level import Labels, Level, compact, overlaps
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.resolution import Trial, fit
-from engine.communities.louvain.search import SMALL_GRAPH, update
+from engine.communities.louvain.search import SMALL_GRAPH, homecoming, update
 
 DRIFT = 1.2
 """A fitted resolution is held until Newman's estimate has moved by this factor."""
-CHEAP = 0.005
+CHEAP = 0.001
 """Inertia that costs less than this share of the modularity is not questioned."""
-MOST_LOSS = 0.02
-FIRMNESSES = np.geomspace(2, 0.12, 12).tolist()
-STILLNESS = 0.25
+MOST_LOSS = 0.013
+"""The most that holding still may cost, as a share of the modularity without inertia."""
+FIRMNESSES = np.geomspace(2, 0.12, 10).tolist()
+STILLNESS = 0.5
 """Keeping 1% more of the nodes together is worth this many percent of the modularity."""
 
 
@@ -74,10 +75,15 @@ class Detection:
         entropy = [self.seed, int(np.flatnonzero(earlier.active).sum()), self.level.tie_count]
         random = np.random.default_rng(entropy)
 
-        def attempt(firmness: float) -> Trial:
-            level = self.level._replace(inertia=firmness * earlier.inertia)
-            labels = update(level, resolution, random, earlier.labels, earlier.active)
-            return Trial(resolution, labels, Planted.of(level, labels))
+        def firm(firmness: float) -> Level:
+            return self.level._replace(inertia=firmness * earlier.inertia)
+
+        def attempt(firmness: float, thorough: bool = False) -> Trial:
+            labels = update(firm(firmness), resolution, random, earlier.labels, earlier.active)
+            if thorough:
+                labels = update(firm(firmness), resolution, random, labels, earlier.active)
+                labels = homecoming(firm(2 * firmness), resolution, random, labels, earlier.labels)
+            return Trial(resolution, labels, Planted.of(self.level, labels))
 
         usual = attempt(1.0)
         if self.level.tie_count > SMALL_GRAPH or not earlier.inertia.any():
@@ -93,7 +99,7 @@ class Detection:
             tolerable = min(modularity, free - MOST_LOSS * abs(free))
             return tolerable, modularity + STILLNESS * abs(free) * kept
 
-        return max([usual, *map(attempt, FIRMNESSES)], key=merit)
+        return max([usual, *(attempt(firmness, True) for firmness in FIRMNESSES)], key=merit)
 
     def followed(
         self, earlier: Earlier, resolution: float | None, estimate: float | None, refit: bool
@@ -122,9 +128,9 @@ def _are_close(first: float, second: float) -> bool:
 
 def _kept_together(before: Labels, after: Labels) -> float:
     """The share of the nodes that are with most of their community, both then and now."""
-    pairs, shared = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
+    *pairs, shared = overlaps(before, after)
     kept = []
-    for communities in pairs >> 32, pairs & 0xFFFFFFFF:
+    for communities in pairs:
         largest = np.zeros(communities.max(initial=0) + 1, np.int64)
         np.maximum.at(largest, communities, shared)
         kept.append(int(largest.sum()))

@@ -30,7 +30,7 @@ class Level(NamedTuple):
     strengths: Floats
     """Each node's row sum in M, with all that was folded into the node on lower levels."""
     inertia: Floats
-    """Each node adds this to its link to where it started, and takes it from other links."""
+    """Each node adds this to its link to its home, and takes it from other links."""
 
     @classmethod
     def of(cls, graph: Graph, factors: Floats | None = None, signs: Floats | None = None) -> Level:
@@ -142,6 +142,12 @@ def compact(labels: Labels) -> Labels:
     used = np.zeros(group_count(labels), np.bool_)
     used[labels] = True
     return (np.cumsum(used, dtype=np.uint32) - np.uint32(1)).take(labels)
+
+
+def overlaps(before: Labels, after: Labels) -> tuple[Ints, Ints, Ints]:
+    """Each pair of groups that share nodes: its label before, its label after, and how many."""
+    pairs, shared = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
+    return pairs >> 32, pairs & 0xFFFFFFFF, shared
 
 
 def _squares(rows: Floats, signs: Floats) -> Floats:

@@ -30,7 +30,6 @@ _NEAR, _FAR = np.uint64(24), np.uint64(64)
 class _State(NamedTuple):
     labels: Labels
     homes: Labels
-    """The labels at the start."""
     tallies: Floats
     """For each community, side by side: the visited node's link to it, and its volume."""
     factor_sums: Floats
@@ -51,9 +50,18 @@ class Mover:
     random: np.random.Generator
 
     def settle(
-        self, level: Level, labels: Labels, active: Bools | None = None, sweeps: int = MAX_SWEEPS
+        self,
+        level: Level,
+        labels: Labels,
+        active: Bools | None = None,
+        *,
+        homes: Labels | None = None,
+        sweeps: int = MAX_SWEEPS,
     ) -> Labels:
-        """Visit the active nodes (by default all), then those whom a move may have unsettled."""
+        """Visit the active nodes (by default all), then those whom a move may have unsettled.
+
+        Inertia draws each node to its home, by default the community in which it starts.
+        """
         nodes = level.size
         # Label nodes + u is where u goes to be alone.
         tallies = np.zeros((2 * nodes, 2))
@@ -61,7 +69,8 @@ class Mover:
         slack = np.full(nodes, -1.0) if active is None else -active.astype(np.float64)
         sums = level.summed_factors(labels, 2 * nodes)
         room = np.empty(level.degrees.max(initial=0) + 1, np.uint32)
-        state = _State(labels.copy(), labels, tallies, sums, slack, room)
+        homes = labels if homes is None else homes
+        state = _State(labels.copy(), homes, tallies, sums, slack, room)
         order = self._order(nodes)
         crowded = active is None and np.array_equal(labels, level.singletons())
         enough = TOLERANCE * level.strengths.sum() if active is None else 0.0

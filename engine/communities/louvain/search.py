@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import Bools
-from engine.communities.louvain.level import Labels, Level, compact, group_count
+from engine.communities.louvain.level import Labels, Level, compact, group_count, overlaps
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.planted import Planted
 
@@ -18,7 +18,7 @@ def maximise(
     level: Level, resolution: float, random: np.random.Generator, attempts: int = MOST_ATTEMPTS
 ) -> Labels:
     """A partition of high modularity into connected communities."""
-    mover = Mover(resolution / level.strengths.sum(), random)
+    mover = _mover(level, resolution, random)
     attempts = min(SMALL_GRAPH // level.tie_count, attempts)
     if not attempts:
         return level.connected(build(level, mover))
@@ -34,9 +34,22 @@ def update(
     level: Level, resolution: float, random: np.random.Generator, labels: Labels, active: Bools
 ) -> Labels:
     """An earlier partition, mended where the graph has changed."""
-    mover = Mover(resolution / level.strengths.sum(), random)
+    mover = _mover(level, resolution, random)
     doubted = _doubted(level, labels, active, random)[labels]
     return level.connected(revise(level, mover, labels, active, doubted))
+
+
+def homecoming(
+    level: Level, resolution: float, random: np.random.Generator, labels: Labels, earlier: Labels
+) -> Labels:
+    """Let nodes that were carried off return to where most of their earlier community is."""
+    before, after, shared = overlaps(earlier, labels)
+    rising = np.argsort(shared, kind="stable")
+    heirs = np.empty(group_count(earlier), np.uint32)
+    heirs[before[rising]] = after[rising]
+    return level.connected(
+        _mover(level, resolution, random).settle(level, labels, homes=heirs[earlier])
+    )
 
 
 def build(level: Level, mover: Mover) -> Labels:
@@ -73,6 +86,10 @@ def revise(level: Level, mover: Mover, labels: Labels, active: Bools, doubted: B
     revised = revise(level.coarsened(pieces), mover, homes, _any(active, pieces) | divided, divided)
     changed = _regrouped(homes, revised)
     return mover.settle(level, revised[pieces], changed[pieces]) if changed.any() else labels
+
+
+def _mover(level: Level, resolution: float, random: np.random.Generator) -> Mover:
+    return Mover(resolution / level.strengths.sum(), random)
 
 
 def _doubted(level: Level, labels: Labels, active: Bools, random: np.random.Generator) -> Bools:
