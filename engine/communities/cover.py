@@ -36,16 +36,17 @@ class Cover:
         cls, n: int, nodes: ArrayLike, communities: ArrayLike, strengths: ArrayLike | None = None
     ) -> Self:
         """From distinct (node, community) pairs. A node's degrees follow their strengths."""
-        node, community = np.asarray(nodes, np.int64), np.asarray(communities, np.int32)
-        if len(node) and (node.min() < 0 or node.max() >= n or community.min() < 0):
-            raise ValueError(f"nodes are numbered from 0 to {n - 1}, and communities from 0")
-        strength = np.ones(len(node)) if strengths is None else np.asarray(strengths, np.float64)
+        node, community = np.asarray(nodes), np.require(communities, np.int32, ["C", "W"])
+        strength = np.ones(len(node)) if strengths is None else np.asarray(strengths)
         if not node.shape == community.shape == strength.shape:
             raise ValueError("nodes, communities and strengths must be equally long")
+        if len(node) and (node.min() < 0 or node.max() >= n or community.min() < 0):
+            raise ValueError(f"nodes are numbered from 0 to {n - 1}, and communities from 0")
+        node = np.require(node, np.int32, ["C", "W"])
+        strength = np.require(strength, np.float64, ["C", "W"])
         offsets = _offsets(np.bincount(node, minlength=n))
         rows = np.empty(len(node), np.int32), np.empty(len(node))
-        pairs = (np.require(column, None, ["C", "W"]) for column in (node, community, strength))
-        _fill_rows(*pairs, offsets.copy(), *rows)
+        _fill_rows(node, community, strength, offsets.copy(), *rows)
         return cls(offsets, *rows)
 
     @classmethod
@@ -133,7 +134,7 @@ def _offsets(counts: ArrayLike) -> Ints:
 
 @kernel
 def _fill_rows(
-    node: Ints,
+    node: Indices,
     community: Indices,
     strength: Floats,
     ends: Ints,

@@ -92,11 +92,12 @@ def _numbers(seeds: Sequence[Hashable], names: Sequence[Hashable]) -> Indices:
 
 def _distinct(n: int, members: Members) -> Cover:
     """Many seeds grow into the same set. Sums of random numbers tell the sets apart."""
-    if not len(members.nodes):
-        return Cover.from_groups(n, [])
-    _, first, sizes = np.unique(members.starts, return_index=True, return_counts=True)
+    nodes, inner, sizes = members
     marks = np.random.default_rng(0).bit_generator.random_raw(n)
-    kept = np.zeros(len(first), np.bool_)
-    kept[np.unique(np.add.reduceat(marks[members.nodes], first), return_index=True)[1]] = True
-    entries, numbers = np.repeat(kept, sizes), np.repeat(np.arange(kept.sum()), sizes[kept])
-    return Cover.from_pairs(n, members.nodes[entries], numbers, members.inner[entries])
+    sums = np.add.reduceat(marks[nodes], np.cumsum(sizes) - sizes)
+    kept = np.zeros(len(sizes), np.bool_)
+    kept[np.unique(sums, return_index=True)[1]] = True
+    if not kept.all():
+        entries = np.repeat(kept, sizes)
+        nodes, inner, sizes = nodes[entries], inner[entries], sizes[kept]
+    return Cover.from_pairs(n, nodes, np.arange(len(sizes), dtype=np.int32).repeat(sizes), inner)

@@ -35,11 +35,12 @@ class Starts(NamedTuple):
 
 
 class Members(NamedTuple):
-    """Each membership: the node, the number of the start, and the node's ties inside."""
+    """The members of one community after another."""
 
     nodes: Indices
-    starts: Indices
     inner: Floats
+    """Each member's ties inside."""
+    sizes: Ints
 
 
 class _Ties(NamedTuple):
@@ -81,13 +82,16 @@ def grow_all(graph: Graph, schedule: Schedule, starts: Starts) -> Members:
     n, unit = graph.node_count, graph.weights.mean()
     ties = _Ties(graph.indptr, graph.indices, graph.weights / unit, graph.strengths / unit)
     community, covered = _Community.among(n), ties.strengths == 0
-    batches: list[Members] = []
+    sizes = np.zeros(len(starts.offsets) - 1, np.int64)
+    nodes: list[Indices] = []
+    inner: list[Floats] = []
     done, room = 0, _BATCH + 2 * n
-    while not batches or done < len(starts.offsets) - 1:
-        batch = Members(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
+    while not nodes or done < len(sizes):
+        batch = Members(np.empty(room, np.int32), np.empty(room), sizes)
         done, used = _grow_some(ties, schedule, starts, done, community, covered, batch)
-        batches.append(Members(batch.nodes[:used], batch.starts[:used], batch.inner[:used]))
-    return Members(*(np.concatenate(column) for column in zip(*batches, strict=True)))
+        nodes.append(batch.nodes[:used])
+        inner.append(batch.inner[:used])
+    return Members(np.concatenate(nodes), np.concatenate(inner), sizes[sizes > 0])
 
 
 @kernel
@@ -114,8 +118,8 @@ def _grow_some(
             node = community.nodes[place]
             # After pruning, a member's ties may all have gone, up to rounding.
             if community.member[place] and community.link[place] > 1e-12:
-                batch.nodes[used], batch.starts[used] = node, number
-                batch.inner[used] = community.link[place]
+                batch.nodes[used], batch.inner[used] = node, community.link[place]
+                batch.sizes[number] += 1
                 used += 1
                 outliers -= not covered[node]
                 covered[node] = True

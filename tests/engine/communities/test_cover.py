@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from engine.communities.cover import Cover
@@ -27,3 +28,13 @@ def test_an_empty_cover_can_be_extended_to_new_nodes():
 def test_a_node_outside_the_cover_is_refused():
     with pytest.raises(ValueError, match="from 0 to 1"):
         Cover.from_groups(2, [[0, 2]])
+
+
+def test_many_memberships_stand_strongest_first_and_then_by_number():
+    random = np.random.default_rng(0)
+    nodes, communities = np.divmod(random.permutation(3 * 200), 200)
+    strengths = random.integers(1, 20, len(nodes))
+    cover = Cover.from_pairs(3, nodes, communities, strengths)
+    order = np.lexsort((communities, -strengths, nodes))
+    assert cover.communities.tolist() == communities[order].tolist()
+    assert cover.degrees == pytest.approx((strengths / np.bincount(nodes, strengths)[nodes])[order])
