@@ -63,7 +63,12 @@ class MassReader:
 
     def _masses(self, fields: Fields, column: list[Any]) -> Masses:
         if set(map(type, column)) != {dict} or max(map(len, column)) > _MAX_FOCAL_SETS:
-            column = fields.each("mass", column, _mass_object, _NO_MASS)
+            odd = [
+                row
+                for row, mass in enumerate(column)
+                if type(mass) is not dict or len(mass) > _MAX_FOCAL_SETS
+            ]
+            column = fields.each("mass", column, _mass_object, _NO_MASS, odd)
         counts = np.fromiter(map(len, column), np.int64, len(column))
         rows = np.repeat(np.arange(len(column)), counts)
         sets = self._sets(chain.from_iterable(column))

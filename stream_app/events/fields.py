@@ -1,13 +1,14 @@
 """Checks and converts the fields of a batch, a column at a time.
 
-A column in its usual form is converted whole. Any other is gone through value by value, which
-notes the reason for each bad row and leaves the rest of the batch as it is.
+A column in its usual form is converted whole. In any other, the odd values are read one by one,
+which notes the reason for each bad row and leaves the rest of the batch as it is.
 """
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
+from itertools import compress, pairwise
 from types import NoneType
 from typing import Any, TypeVar
 
@@ -24,6 +25,8 @@ MAX_RECEIVERS = 10_000
 
 Value = TypeVar("Value")
 _ABSENT = {UnsetType, NoneType}
+_SURELY_SHORT = MAX_ID_BYTES // 4
+"""So many characters are within the limit, since one takes up to four bytes."""
 
 
 class Fields:
@@ -49,46 +52,62 @@ class Fields:
         self.problems.setdefault(row, f"{self._layout.paths[name]} {reason}")
 
     def each(
-        self, name: str, column: Iterable[Any], read: Callable[[Any], Value], absent: Value
+        self,
+        name: str,
+        column: list[Any],
+        read: Callable[[Any], Value],
+        absent: Value,
+        odd: list[int] | None = None,
     ) -> list[Value]:
-        """Read every value that is there. ``read`` raises ValueError to refuse its row."""
-        values = []
-        for row, value in enumerate(column):
+        """Read the values that are there: all, or those in the odd rows if the others will do.
+
+        ``read`` raises ValueError to refuse its row.
+        """
+        values = column.copy()
+        for row in range(len(column)) if odd is None else odd:
+            value = column[row]
             try:
-                values.append(absent if value is UNSET or value is None else read(value))
+                values[row] = absent if value is UNSET or value is None else read(value)
             except ValueError as error:
                 self.refuse(row, name, str(error))
-                values.append(absent)
+                values[row] = absent
         return values
 
     def optional_ids(self, name: str) -> list[str | None]:
         column = self.present(name)
         if column is None:
             return [None] * len(self)
-        return self._uniform_ids(column) or self.each(name, column, _id, None)  # type: ignore[return-value]
+        column, odd = self._plain_ids(column)
+        return self.each(name, column, _id, None, odd)
 
     def ids(self, name: str) -> list[str]:
-        column = self.raw(name)
-        return self._uniform_ids(column) or self._required(
-            name, self.each(name, column, _id, None), ""
-        )
+        column, odd = self._plain_ids(self.raw(name))
+        return self._required(name, self.each(name, column, _id, None, odd), "", odd)
 
     def receivers(self) -> tuple[list[str], Ints | None]:
         """Every receiver and, unless each record has just one, how many each has."""
         column = self.raw("receiver")
-        if ids := self._uniform_ids(column):
-            return ids, None
-        if set(map(type, column)) == {list} and set(map(len, column)) == {1}:  # noqa: SIM102
-            if ids := self._uniform_ids([only for (only,) in column]):
-                return ids, None
-        lists = self._required("receiver", self.each("receiver", column, _id_list, None), [""])
-        return [id_ for ids in lists for id_ in ids], np.fromiter(map(len, lists), np.int64)
+        if column and type(column[0]) is list:
+            column = [ids[0] if _lists_one(ids) else ids for ids in column]
+        column, odd = self._plain_ids(column)
+        if not odd:
+            return column, None
+        lists = self._required(
+            "receiver", self.each("receiver", column, _id_list, None, odd), [""], odd
+        )
+        counts = np.ones(len(column), np.int64)
+        counts[odd] = [len(lists[row]) for row in odd]
+        ids: list[str] = []
+        for last, row in pairwise([-1, *odd]):
+            ids += column[last + 1 : row] + lists[row]
+        return ids + column[odd[-1] + 1 :], counts
 
     def numbers(self, name: str, column: list[Any], most: float) -> Floats:
         """Numbers from 0 to ``most``, and NaN for a record without one."""
         values = uniform_numbers(column)
         if values is None:
-            values = np.array(self.each(name, column, number, math.nan), np.float64)
+            odd = [row for row, value in enumerate(column) if type(value) is not float]
+            values = np.array(self.each(name, column, number, math.nan, odd), np.float64)
         for row in np.flatnonzero((values < 0) | (values > most)).tolist():
             self.refuse(row, name, f"must be from 0 to {most:g}, not {values[row]:g}")
             values[row] = math.nan
@@ -103,6 +122,8 @@ class Fields:
         if column is None:
             return self._records.timestamps.astype(np.int64), np.zeros(len(self), np.bool_)
         times = uniform_times(column)
+        if times is None:
+            times = _times_with_gaps(column)
         if times is None:
             times = np.array(self.each("time", column, _time, math.nan), np.float64)
         dated = ~np.isnan(times)
@@ -120,22 +141,28 @@ class Fields:
             for row, reason in sorted(self.problems.items())
         ]
 
-    def _uniform_ids(self, column: list[Any]) -> list[str] | None:
-        try:
+    def _plain_ids(self, column: list[Any]) -> tuple[list[Any], list[int]]:
+        """A column of ids, and the rows in which it has anything but short text."""
+        if column and type(column[0]) is int:
+            column = [str(id_) if type(id_) is int else id_ for id_ in column]
+        with suppress(TypeError):
             "".join(column)  # The quickest way to learn that all are text.
-        except TypeError:
-            if set(map(type, column)) != {int}:
-                return None
-            column = list(map(str, column))
-        # An id is no longer than its record, and a character takes up to four bytes.
-        short = self._longest <= MAX_ID_BYTES or 4 * max(map(len, column)) <= MAX_ID_BYTES
-        return column if short and all(column) else None
+            # An id is no longer than its record.
+            short = self._longest <= MAX_ID_BYTES or max(map(len, column)) <= _SURELY_SHORT
+            if short and all(column):
+                return column, []
+        return column, [
+            row
+            for row, id_ in enumerate(column)
+            if type(id_) is not str or not 0 < len(id_) <= _SURELY_SHORT
+        ]
 
-    def _required(self, name: str, values: list[Value | None], blank: Value) -> list[Value]:
-        for row, value in enumerate(values):
-            if not value:
+    def _required(self, name: str, values: list[Any], blank: Value, odd: list[int]) -> list[Value]:
+        for row in odd:
+            if not values[row]:
                 self.refuse(row, name, "is missing")
-        return [value or blank for value in values]
+                values[row] = blank
+        return values
 
 
 def shown(value: object) -> str:
@@ -166,9 +193,13 @@ def _id(value: object) -> str | None:
     if type(value) not in (str, int):
         raise ValueError(f"must be text or a whole number, not {shown(value)}")
     text = str(value)
-    if 4 * len(text) > MAX_ID_BYTES and (size := len(text.encode())) > MAX_ID_BYTES:
+    if len(text) > _SURELY_SHORT and (size := len(text.encode())) > MAX_ID_BYTES:
         raise ValueError(f"has {size:,} bytes, and the limit is {MAX_ID_BYTES}")
     return text or None
+
+
+def _lists_one(value: object) -> bool:
+    return type(value) is list and len(value) == 1 and type(value[0]) in (str, int)
 
 
 def _id_list(value: object) -> list[str]:
@@ -185,6 +216,16 @@ def _flag(value: object) -> bool:
     if value in (True, False):
         return bool(value)
     raise ValueError(f"must be true or false, not {shown(value)}")
+
+
+def _times_with_gaps(column: list[Any]) -> Floats | None:
+    """A column whose times are uniform, though some records have none."""
+    given = [value is not UNSET and value is not None for value in column]
+    if (found := uniform_times(list(compress(column, given)))) is None:
+        return None
+    times = np.full(len(column), math.nan)
+    times[given] = found
+    return times
 
 
 def _time(value: object) -> float:
