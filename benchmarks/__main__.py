@@ -15,6 +15,7 @@ NAMES = (
     "louvain",
     "preference",
     "snapshot",
+    "scaling",
     "quality",
     "faults",
     "soak",
