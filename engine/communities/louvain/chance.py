@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from engine.arrays import Bools, Indices, Ints
 from engine.communities.graph import Graph
 from engine.communities.louvain.level import Labels, Level
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.search import maximise
+from engine.keys import ABSENT, KeyTable
 
 MOST_SAMPLES = 10
 SAMPLED_TIES = 10_000
@@ -48,20 +50,30 @@ def rewired(graph: Graph, random: np.random.Generator) -> Graph:
 
     In each round all ties pair off and swap ends, unless that makes a loop or repeats a tie.
     """
-    sources, targets, weights = graph.edges()
-    ends = np.stack([sources, targets]).astype(np.int64)
+    u, v, weights = graph.edges()
     pairs, swapped = graph.tie_count // 2, 0
     for _ in range(MOST_ROUNDS):
         if swapped >= SWAPS_PER_TIE * pairs:
             break
-        ends = random.permutation(ends, axis=1)
-        ends = np.where(random.random(graph.tie_count) < 0.5, ends, ends[::-1])
-        offered = np.stack([ends[0, : 2 * pairs], np.roll(ends[1, : 2 * pairs], pairs)])
-        both = np.hstack([offered, ends])
-        keys = both.min(axis=0) * graph.node_count + both.max(axis=0)
-        _, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
-        free = (counts[key[: 2 * pairs]] == 1) & (offered[0] != offered[1])
-        taken = np.flatnonzero(free & np.roll(free, pairs))
-        ends[:, taken] = offered[:, taken]
-        swapped += len(taken) // 2
-    return Graph.from_edges(graph.node_count, ends[0], ends[1], random.permutation(weights))
+        order, turned = random.permutation(len(u)), random.random(len(u)) < 0.5
+        u, v = np.where(turned, v, u)[order], np.where(turned, u, v)[order]
+        near, far = u[: 2 * pairs], np.roll(v[: 2 * pairs], pairs)
+        free = (near != far) & _are_new(_keys(near, far), _keys(u, v))
+        taken = free & np.roll(free, pairs)
+        np.copyto(v[: 2 * pairs], far, where=taken)
+        swapped += int(np.count_nonzero(taken)) // 2
+    return Graph.from_edges(graph.node_count, u, v, random.permutation(weights))
+
+
+def _keys(u: Indices, v: Indices) -> Ints:
+    return np.minimum(u, v).astype(np.int64) << 32 | np.maximum(u, v)
+
+
+def _are_new(offered: Ints, present: Ints) -> Bools:
+    """Whether each offered key stands only once among all. Few repeat, so those are looked up."""
+    keys = np.sort(np.concatenate([offered, present]))
+    repeated = KeyTable()
+    slots = repeated.place(keys[1:][keys[1:] == keys[:-1]])
+    repeated.values[slots] = 1
+    new: Bools = repeated.find(offered) == ABSENT
+    return new
