@@ -10,10 +10,8 @@ from numpy.typing import ArrayLike
 
 from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.cover import Cover
+from engine.communities.overlaps import Overlaps
 from engine.compiled import kernel
-
-# A community that swapped more than half its members is still itself at this Jaccard index.
-_LEAST_LIKENESS = 0.25
 
 _Rows = tuple[Ints, Indices, Floats]
 
@@ -58,15 +56,6 @@ class Lineage:
         return cls.resumed(Cover.from_labels([]), np.empty(0, np.int64), 1)
 
 
-class _Overlaps(NamedTuple):
-    """The pairs of an old and a new community that share members, the most alike first."""
-
-    old: Ints
-    new: Ints
-    most_of_old: Bools
-    most_of_new: Bools
-
-
 def track(
     found: Cover,
     previous: Lineage | None = None,
@@ -95,10 +84,7 @@ def track(
         former = np.where(np.arange(found.n) < previous.cover.n, np.arange(found.n), -1)
     before = previous.cover.take(former)
     old_sizes, new_sizes = previous.cover.sizes, found.sizes
-    old, new = _rows(before), _rows(found)
-    pairs = np.empty(before.held @ found.held, np.int64)
-    _pair_up(old, new, pairs)
-    overlaps = _overlaps(pairs, old_sizes, new_sizes)
+    overlaps = Overlaps.between(before, found, old_sizes)
 
     ids = _inherit(overlaps, previous.ids, len(new_sizes))
     newborn = np.flatnonzero((ids == 0) & (new_sizes > 0))
@@ -108,32 +94,16 @@ def track(
 
     # From here on, old and new communities are numbered alike: by the rank of their id.
     living = np.sort(ids[ids > 0])
-    old = old[0], _ranks(previous.ids, living)[before.communities], old[2]
-    new = new[0], _ranks(ids, living)[found.communities], found.degrees.copy()
+    old = before.offsets, _ranks(previous.ids, living)[before.communities], before.degrees
+    new = found.offsets, _ranks(ids, living)[found.communities], found.degrees.copy()
     moved = np.ones(found.n, np.bool_)
     _hold_still(old, new, tolerance, moved)
     cover = Cover(*new, found.names)
     return Lineage(cover, living, previous.next_id + len(newborn), changes, moved)
 
 
-def _rows(cover: Cover) -> _Rows:
-    return cover.offsets, cover.communities, cover.degrees
-
-
 def _ranks(ids: Ints, living: Ints) -> Indices:
     return np.where(np.isin(ids, living), np.searchsorted(living, ids), -1).astype(np.int32)
-
-
-@kernel
-def _pair_up(old: _Rows, new: _Rows, pairs: Ints) -> None:
-    """For every node, each of its old communities with each of its new ones, as one key."""
-    (old_offsets, olds, _), (offsets, news, _) = old, new
-    count = 0
-    for node in range(len(offsets) - 1):
-        for was in range(old_offsets[node], old_offsets[node + 1]):
-            for now in range(offsets[node], offsets[node + 1]):
-                pairs[count] = np.int64(olds[was]) << 32 | news[now]
-                count += 1
 
 
 @kernel
@@ -142,28 +112,20 @@ def _hold_still(old: _Rows, new: _Rows, tolerance: float, moved: Bools) -> None:
     (old_offsets, olds, old_degrees), (offsets, news, degrees) = old, new
     for node in range(len(moved)):
         first, held = old_offsets[node], old_offsets[node + 1] - old_offsets[node]
-        alike = 0
-        for was in range(first, first + held):
+        same, was = held == offsets[node + 1] - offsets[node], first
+        while same and was < first + held:
+            same = False
             for now in range(offsets[node], offsets[node + 1]):
-                alike += olds[was] == news[now] and abs(old_degrees[was] - degrees[now]) < tolerance
-        if alike == held == offsets[node + 1] - offsets[node]:
+                same |= olds[was] == news[now] and abs(old_degrees[was] - degrees[now]) < tolerance
+            was += 1
+        if same:
             moved[node] = False
             for place in range(held):
                 news[offsets[node] + place] = olds[first + place]
                 degrees[offsets[node] + place] = old_degrees[first + place]
 
 
-def _overlaps(pairs: Ints, old_sizes: Ints, new_sizes: Ints) -> _Overlaps:
-    keys, shared = np.unique(pairs, return_counts=True)
-    old, new = keys >> 32, keys & 0xFFFFFFFF
-    likeness = shared / (old_sizes[old] + new_sizes[new] - shared)
-    most_of_old, most_of_new = 2 * shared > old_sizes[old], 2 * shared > new_sizes[new]
-    rows = np.flatnonzero(most_of_old | most_of_new | (likeness >= _LEAST_LIKENESS))
-    rows = rows[np.argsort(-likeness[rows], kind="stable")]
-    return _Overlaps(old[rows], new[rows], most_of_old[rows], most_of_new[rows])
-
-
-def _inherit(overlaps: _Overlaps, old_ids: Ints, count: int) -> Ints:
+def _inherit(overlaps: Overlaps, old_ids: Ints, count: int) -> Ints:
     """The id that each new community takes over, or 0."""
     ids, taken = [0] * count, set()
     for old_id, new in zip(old_ids[overlaps.old].tolist(), overlaps.new.tolist(), strict=True):
@@ -174,7 +136,7 @@ def _inherit(overlaps: _Overlaps, old_ids: Ints, count: int) -> Ints:
 
 
 def _changes(
-    overlaps: _Overlaps, olds: tuple[Ints, Ints], news: tuple[Ints, Ints]
+    overlaps: Overlaps, olds: tuple[Ints, Ints], news: tuple[Ints, Ints]
 ) -> dict[int, Change]:
     was, now = (
         dict(zip(ids[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from engine.arrays import Bools, Floats
 from engine.communities.graph import Graph
 from engine.communities.louvain.chance import beats_chance
-from engine.communities.louvain.level import Labels, Level, compact, overlaps
+from engine.communities.louvain.level import Labels, Level, compact, crossed
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.resolution import Trial, fit
 from engine.communities.louvain.search import SMALL_GRAPH, homecoming, update
@@ -128,7 +128,7 @@ def _are_close(first: float, second: float) -> bool:
 
 def _kept_together(before: Labels, after: Labels) -> float:
     """The share of the nodes that are with most of their community, both then and now."""
-    *pairs, shared = overlaps(before, after)
+    *pairs, shared = crossed(before, after)
     kept = []
     for communities in pairs:
         largest = np.zeros(communities.max(initial=0) + 1, np.int64)

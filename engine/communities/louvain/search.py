@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import Bools
-from engine.communities.louvain.level import Labels, Level, compact, group_count, overlaps
+from engine.communities.louvain.level import Labels, Level, compact, crossed, group_count
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.planted import Planted
 
@@ -43,7 +43,7 @@ def homecoming(
     level: Level, resolution: float, random: np.random.Generator, labels: Labels, earlier: Labels
 ) -> Labels:
     """Let nodes that were carried off return to where most of their earlier community is."""
-    before, after, shared = overlaps(earlier, labels)
+    before, after, shared = crossed(earlier, labels)
     rising = np.argsort(shared, kind="stable")
     heirs = np.empty(group_count(earlier), np.uint32)
     heirs[before[rising]] = after[rising]

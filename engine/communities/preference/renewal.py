@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.arrays import Bools, Indices, Ints
+from engine.communities.louvain.level import crossed
 from engine.communities.preference.census import Census
 from engine.communities.preference.chance import proven, real
 from engine.communities.preference.choosing import NONE
@@ -76,10 +77,9 @@ def _pool(census: Census, changed: Bools, seed: int) -> Ints:
 
 def _continuing(census: Census, found: Census, pool: Ints) -> Bools:
     """Whether each part found holds most of an existing community, and so is that community."""
-    old, number = census.labels[pool].astype(np.int64), found.count
+    old, number = census.labels[pool], found.count
     both = (old != NONE) & (found.labels != NONE)
-    pairs, shared = np.unique(old[both] * number + found.labels[both], return_counts=True)
-    community, part = np.divmod(pairs, number)
+    community, part, shared = crossed(old[both].view(np.uint32), found.labels[both].view(np.uint32))
     return np.bincount(part[2 * shared > census.totals.size[community]], minlength=number) > 0
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -102,3 +104,17 @@ def test_the_events_account_for_every_id_and_none_is_reused(snapshots):
             was, is_now = ({id for id in ids if node in ids[id]} for ids in (before, now))
             assert lineage.moved[node] == (was != is_now)
         seen, before = seen | now.keys(), now
+
+
+def test_memory_follows_the_memberships_and_not_their_pairs():
+    # 2,000 nodes in 100 communities each: 200,000 memberships, and 20,000,000 pairs of them.
+    random = np.random.default_rng(0)
+    communities = random.random((2000, 1000)).argsort(axis=1)[:, :100].ravel()
+    cover = Cover.from_pairs(2000, np.arange(2000).repeat(100), communities)
+    first = track(cover)
+    tracemalloc.start()
+    second = track(cover, first)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100 * len(communities)
+    assert not second.changes

@@ -1,0 +1,72 @@
+"""Which communities of an earlier cover and of a later one could be the same."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from engine.arrays import Bools, Indices, Ints, with_room
+from engine.communities.cover import Cover
+from engine.compiled import kernel
+
+LEAST_LIKENESS = 0.25
+"""A community that swapped more than half its members is still itself at this Jaccard index."""
+
+
+class Overlaps(NamedTuple):
+    """Pairs of an old and a new community, the most alike first.
+
+    A pair is listed if it is alike enough, or if one of the two holds most of the other.
+    """
+
+    old: Ints
+    new: Ints
+    most_of_old: Bools
+    most_of_new: Bools
+
+    @classmethod
+    def between(cls, before: Cover, after: Cover, old_sizes: Ints) -> Self:
+        """Two covers of the same nodes. ``old_sizes`` also counts the members who have left."""
+        new_sizes, done, used = after.sizes, 0, 0
+        members = np.sort(before.communities.astype(np.int64) << 32 | before.nodes)
+        rows, sizes = (after.offsets, after.communities), (old_sizes, new_sizes)
+        tally, pairs = np.zeros((2, len(new_sizes) + 1), np.int64), np.empty((0, 3), np.int64)
+        while done < len(members):
+            pairs = with_room(pairs, used + 2 * len(new_sizes))
+            done, used = _pair_up(members, rows, sizes, tally, pairs, (done, used))
+        old, new, shared = pairs[:used].T
+        likeness = shared / (old_sizes[old] + new_sizes[new] - shared)
+        old, new, shared = pairs[np.lexsort((old << 32 | new, -likeness))].T
+        return cls(old, new, 2 * shared > old_sizes[old], 2 * shared > new_sizes[new])
+
+
+@kernel
+def _pair_up(
+    members: Ints,
+    rows: tuple[Ints, Indices],
+    sizes: tuple[Ints, Ints],
+    tally: Ints,
+    pairs: Ints,
+    progress: tuple[int, int],
+) -> tuple[int, int]:
+    """One old community after another, while there is room. Gives the members and pairs done.
+
+    Slight overlaps are dropped at once: where nodes have many communities, they would fill memory.
+    """
+    (offsets, news), (old_sizes, new_sizes), (done, used) = rows, sizes, progress
+    shared, met = tally[0], tally[1]
+    while done < len(members) and used + len(new_sizes) <= len(pairs):
+        old, count = members[done] >> 32, 0
+        while done < len(members) and members[done] >> 32 == old:
+            node = members[done] & 0xFFFFFFFF
+            done += 1
+            for entry in range(offsets[node], offsets[node + 1]):
+                new = met[count] = np.uint32(news[entry])
+                count += shared[new] == 0
+                shared[new] += 1
+        for new in met[:count]:
+            both, shared[new] = shared[new], 0
+            alike = both >= LEAST_LIKENESS * (old_sizes[old] + new_sizes[new] - both)
+            if alike or 2 * both > min(old_sizes[old], new_sizes[new]):
+                pairs[used, 0], pairs[used, 1], pairs[used, 2] = old, new, both
+                used += 1
+    return done, used
