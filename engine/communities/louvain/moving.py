@@ -10,8 +10,10 @@ from engine.communities.louvain.level import Labels, Level, compact
 from engine.compiled import kernel, prefetch, step
 
 MAX_SWEEPS = 64
-TOLERANCE = 1e-5
-"""Sweeps over all nodes end once one gains less than this share of the sum of M."""
+TOLERANCE = 2e-4
+"""Sweeps end once one gains less than this share of the strength of the nodes that it visited."""
+SKIPPING = 0.05
+"""In that test, passing over a node counts as this much of a visit."""
 ROUNDING = 1e-10
 """A gain below this share of a node's strength is no gain. Moves for less could cycle."""
 MOST_HOLD = 0.4
@@ -66,22 +68,36 @@ class Mover:
         # Label nodes + u is where u goes to be alone.
         tallies = np.zeros((2 * nodes, 2))
         tallies[:nodes, _VOLUME] = np.bincount(labels, level.strengths, nodes)
-        slack = np.full(nodes, -1.0) if active is None else -active.astype(np.float64)
         sums = level.summed_factors(labels, 2 * nodes)
         room = np.empty(level.degrees.max(initial=0) + 1, np.uint32)
         homes = labels if homes is None else homes
-        state = _State(labels.copy(), homes, tallies, sums, slack, room)
-        order = self._order(nodes)
+        state = _State(labels.copy(), homes, tallies, sums, np.empty(nodes), room)
         crowded = active is None and np.array_equal(labels, level.singletons())
-        enough = TOLERANCE * level.strengths.sum() if active is None else 0.0
+        if not crowded:
+            state.slack[:] = self._sure_slack(level, state) if active is None else -1.0 * active
+        order, skipping = self._order(nodes), SKIPPING * level.strengths.sum()
+        tolerance = TOLERANCE if active is None else 0.0
         for _ in range(sweeps):
-            moves, gained = _sweep(level, state, order, self.pull, not crowded)
-            if gained <= enough:
-                break
             if crowded:
-                slack.fill(-1.0)
-                crowded = moves > CROWDED * nodes
+                state.slack.fill(-1.0)
+            moves, gained, visited = _sweep(level, state, order, self.pull, not crowded)
+            if gained <= tolerance * (visited + skipping):
+                break
+            if crowded and moves <= CROWDED * nodes:
+                crowded, state.slack[:] = False, self._sure_slack(level, state)
         return compact(state.labels)
+
+    def _sure_slack(self, level: Level, state: _State) -> Floats | float:
+        """Each node's slack if all its outer ties led to one community, at no cost.
+
+        It spares a visit to each node that has most of its ties inside, for a quarter of the work.
+        """
+        if len(level.signs):
+            return -1.0
+        others = state.tallies[:, _VOLUME].take(state.labels) - level.strengths
+        held = 2 * (level.own_links(state.labels) - level.inertia)
+        slack: Floats = held - level.strengths * (1 + self.pull * others)
+        return slack
 
     def _order(self, nodes: int) -> Labels:
         length = nodes // SHUFFLED_RUNS + 1
@@ -93,18 +109,23 @@ class Mover:
 @kernel
 def _sweep(
     level: Level, state: _State, order: Labels, pull: float, tracked: bool
-) -> tuple[int, float]:
+) -> tuple[int, float, float]:
+    """Returns the number of moves, their gain, and the strength of the nodes visited."""
     labels, tallies, met = state.labels, state.tallies, state.met
-    moves, gained = 0, 0.0
-    last, spread = np.uint64(len(level.indices) - 1), len(labels) > CACHED_NODES
+    moves, gained, visited = 0, 0.0, 0.0
+    last = np.uint64(len(level.indices) - 1)
+    spread = len(labels) * (1 + len(level.signs)) > CACHED_NODES
     for node in order:
         if state.slack[node] >= 0:
             continue
-        count = 0
+        count, visited = 0, visited + level.strengths[node]
         for entry in range(level.indptr[node], level.indptr[node + 1]):
             if spread:
                 prefetch(labels, level.indices[min(entry + _FAR, last)])
-                prefetch(tallies, 2 * labels[level.indices[min(entry + _NEAR, last)]])
+                ahead = labels[level.indices[min(entry + _NEAR, last)]]
+                prefetch(tallies, 2 * ahead)
+                for column in range(0, len(level.signs), 8):
+                    prefetch(state.factor_sums, ahead * len(level.signs) + column)
             community = labels[level.indices[entry]]
             met[count] = community
             count += tallies[community, _LINK] == 0
@@ -136,7 +157,7 @@ def _sweep(
             labels[node] = best
             if tracked:
                 _unsettle_neighbours(level, state, node, own)
-    return moves, gained
+    return moves, gained, visited
 
 
 @step
