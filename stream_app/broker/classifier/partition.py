@@ -20,7 +20,7 @@ from stream_app.broker.plumbing.cluster import Bound, Place
 from stream_app.broker.plumbing.topics import Role
 from stream_app.broker.plumbing.wire import Fetched, encode, encode_lines
 from stream_app.broker.worker import journal
-from stream_app.broker.worker.journal import Tag
+from stream_app.broker.worker.journal import LostError, Tag
 from stream_app.broker.worker.transactions import Journal
 from stream_app.events.batches import SECOND, Decisions, Messages
 from stream_app.events.records import Kind
@@ -72,6 +72,7 @@ class Partition:
         self._pending = _Pending()
         self._changed = asyncio.Event()
         self._committing = False
+        self._overtaken = False
         self._promise: tuple[int, int] | None = None
         self._released: int | None = None
         self._evicted = 0
@@ -97,6 +98,7 @@ class Partition:
             "fusion.window": context.settings.fusion.window,
             "topics.messages": self.input.topic,
         }
+        forwards = await context.cluster.offsets([self.forwards], Bound.START)
         entries = await journal.read(context.cluster, self._place)
         if progress := journal.last_progress(entries, Progress):
             way = (
@@ -104,6 +106,8 @@ class Partition:
                 "SIGTERM, they go on where they were, with an empty window"
             )
             journal.refuse_changes(progress.settings, present, self._place, way)
+            ends = await context.cluster.offsets([self.forwards], Bound.END)
+            journal.refuse_loss({self.forwards: progress.forwards}, forwards, ends)
             self.classifier.resume(progress.classifier)
             self._released = progress.note.released
             if await context.remade(Role.MESSAGES, progress.topic_id):
@@ -111,7 +115,6 @@ class Partition:
                 progress.messages = starts[self.input]
             await self._restore([entry for entry in entries if entry.offset >= progress.journal])
         else:
-            forwards = await context.cluster.offsets([self.forwards], Bound.START)
             start = await self._first_offset()
             progress = Progress(present, start, forwards[self.forwards], 0, b"", Note())
         progress.topic_id = context.topics[Role.MESSAGES].id
@@ -134,6 +137,8 @@ class Partition:
     async def commit_continually(self) -> None:
         while True:
             await self._changed.wait()
+            if self._overtaken:
+                raise LostError("its forwards were trimmed, as a successor would do")
             await self._commit()
 
     def release(self, watermark: int | None, forwards_end: int) -> None:
@@ -190,8 +195,7 @@ class Partition:
             self._pending.timestamps.append(fetched.timestamps)
 
     def _take_forwards(self, fetched: Fetched) -> None:
-        if fetched.gap:
-            raise journal.missing(self.forwards, fetched.start)
+        self._overtaken |= fetched.gap
         if pieces := [journal.untagged(value, self.forwards)[1] for value in fetched.values]:
             messages = Messages.concatenate([Messages.unpack(piece) for piece in pieces])
             self._gather(self.classifier.accept(messages))

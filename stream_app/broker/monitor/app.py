@@ -13,6 +13,7 @@ from stream_app.broker.monitor.snapshots import Snapshots
 from stream_app.broker.plumbing.cluster import Cluster, Place, connect, places
 from stream_app.broker.plumbing.topics import Role, Topics
 from stream_app.broker.plumbing.wire import Fetched
+from stream_app.broker.worker.journal import LostError
 from stream_app.broker.worker.tasks import first_of
 from stream_app.broker.worker.transactions import Journal, claim, persist
 from stream_app.broker.worker.transport import BatchApp
@@ -90,6 +91,8 @@ class MonitorApp:
         positions = dict(snapshots.positions)
         while True:
             if found := await self._feed.fetch(positions, _LONG_POLL_SECONDS):
+                if any(fetched.gap for fetched in found.values()):
+                    raise LostError("its traffic was trimmed, as a successor would do")
                 positions |= {place: fetched.end for place, fetched in found.items()}
                 await self._traffic_agent((snapshots, found))
             self.metrics.lag({Role.TRAFFIC: (behind := self._feed.behind(positions))})

@@ -60,19 +60,19 @@ class Snapshots:
 
     async def recover(self, cluster: Cluster) -> None:
         traffic = places(self._topics, Role.TRAFFIC)
+        starts = await cluster.offsets(traffic, Bound.START)
         entries = journal.since_reset(await journal.read(cluster, self._place))
-        self.positions = await cluster.offsets(traffic, Bound.START)
+        self.positions = dict(starts)
         self._ends = await cluster.offsets(traffic, Bound.STABLE)
         if progress := journal.last_progress(entries, Progress):
             journal.refuse_changes(progress.frames, self._frames, self._place)
             self.positions |= {at: offset for at, offset in progress.positions if at in traffic}
+            journal.refuse_loss(self.positions, starts, await cluster.offsets(traffic, Bound.END))
             await aside(lambda: self._load(entries))
 
     def take(self, found: Mapping[Place, Fetched]) -> None:
         decided = []
         for place, fetched in found.items():
-            if fetched.gap:
-                raise journal.missing(place, fetched.start)
             for tag, piece in (journal.untagged(value, place) for value in fetched.values):
                 if tag == Tag.DECISIONS:
                     decided.append(Decisions.unpack(piece))

@@ -91,11 +91,20 @@ def untagged(record: bytes | None, place: Place) -> tuple[Tag, bytes]:
     return Tag(record[1]), record[2:]
 
 
-def missing(place: Place, offset: int) -> ServiceError:
-    return ServiceError(
-        f"records of {place.topic} were deleted before they were used (partition "
-        f"{place.partition}, offset {offset}): start afresh under another topics.prefix"
-    )
+def refuse_loss(
+    positions: Mapping[Place, int], starts: Mapping[Place, int], ends: Mapping[Place, int]
+) -> None:
+    """Stop if an internal topic no longer has the offsets at which a journal says to go on.
+
+    Ask for the starts before reading the journal, and for the ends after. A successor trims only
+    behind its commits, so then its work cannot pass for a loss.
+    """
+    for place, offset in positions.items():
+        if not starts[place] <= offset <= ends[place]:
+            raise ServiceError(
+                f"records of {place.topic} were deleted before they were used (partition "
+                f"{place.partition}, offset {offset}): start afresh under another topics.prefix"
+            )
 
 
 def frames(settings: Settings) -> dict[str, object]:

@@ -231,3 +231,33 @@ def test_a_topic_made_again_under_a_running_classifier_is_read_once(single, role
     assert "start again" in worker.log.read_text().splitlines()[-1]
     single.start().wait_ready()
     assert [each["decision"] for each in single.settle()[0]] == ["PC|IC"]
+
+
+def test_a_frozen_owner_outlives_the_trimming_of_its_forwards(deployment):
+    def forward_to_all():
+        deployment.send("messages", [letter(f"r{number}") for number in range(12)], partition=0)
+
+    frozen = deployment.start().wait_ready()
+    frozen.process.send_signal(signal.SIGSTOP)
+    deployment.start().wait_ready()
+    forward_to_all()
+    deployment.until(
+        lambda: any(start for start, _ in deployment.span("forwards").values()), "the trimming"
+    )
+    frozen.process.send_signal(signal.SIGCONT)
+    frozen.until(lambda: frozen.metric("classifier_partitions") == 2, "its new share")
+    forward_to_all()
+    decisions, _ = deployment.settle()
+    assert sorted(each["fused"]["messages"] for each in decisions) == [1] * 12 + [2] * 12
+    assert frozen.process.poll() is None
+
+
+@pytest.mark.parametrize(("role", "topic"), [("classifier", "forwards"), ("monitor", "traffic")])
+def test_internal_records_that_were_deleted_unread_stop_the_start(single, role, topic):
+    single.send("edges", [{"source": "a", "target": "b"}])
+    workers = single.start().wait_ready(), single.start("monitor")
+    single.read("memberships", 1)
+    assert [worker.stop() for worker in workers] == [0, 0]
+    single.send(topic, [b"never read"])
+    single.expire(topic)
+    assert f"{single.topic(topic)} were deleted before they were used" in single.refusal(role)

@@ -126,6 +126,23 @@ def test_a_second_monitor_waits_and_then_takes_over_with_the_same_ids(deployment
     deployment.until(trimmed, "the traffic to be trimmed")
 
 
+def test_a_frozen_monitor_outlives_the_trimming_of_its_traffic(deployment):
+    deployment.start().wait_ready()
+    frozen = deployment.start("monitor").wait_ready()
+    frozen.process.send_signal(signal.SIGSTOP)
+    other = deployment.start("monitor").wait_ready()
+    deployment.send("edges", clique("a"))
+    first = memberships(deployment, "a0")
+    deployment.until(
+        lambda: all(start == end for start, end in deployment.span("traffic").values()), "the trim"
+    )
+    frozen.process.send_signal(signal.SIGCONT)
+    assert other.stop() == 0
+    deployment.send("edges", clique("b"))
+    assert memberships(deployment, "b0")["a0"]["sugeno"] == first["a0"]["sugeno"]
+    assert frozen.process.poll() is None
+
+
 def test_sigterm_commits_and_leaves_the_group(deployment):
     deployment.given["service.session_timeout"] = 120
     worker = deployment.start("all").wait_ready()
