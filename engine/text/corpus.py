@@ -52,11 +52,11 @@ class Corpus:
 
 
 def _stacked(parts: list[Counts], rarity: Floats) -> csr_array:
-    """Filled block by block and in single precision, since it is the peak of training's memory."""
+    """Filled block by block, since it is the peak of training's memory."""
     starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum(dtype=np.int32)
     grams = np.concatenate([part.grams for part in parts])
-    values, single, used = np.empty(len(grams), np.float32), rarity.astype(np.float32), 0
+    values, used = np.empty(len(grams)), 0
     for part in parts:
-        values[used : used + len(part.grams)] = tf_idf(part, single).data
+        values[used : used + len(part.grams)] = tf_idf(part, rarity).data
         used += len(part.grams)
     return csr_array((values, grams, starts), shape=(len(starts) - 1, len(rarity)))

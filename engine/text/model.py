@@ -43,9 +43,9 @@ class Scorer:
         return scores, Coverage(scripts, known)
 
 
-def tf_idf(counts: Counts, rarity: NDArray[np.floating]) -> csr_array:
-    """Rows of (1 + ln count) · rarity, scaled to length 1, in the precision of ``rarity``."""
-    values = (1 + np.log(counts.counts, dtype=rarity.dtype)) * rarity[counts.grams]
+def tf_idf(counts: Counts, rarity: Floats) -> csr_array:
+    """Rows of (1 + ln count) · rarity, scaled to length 1."""
+    values = (1 + np.log(counts.counts)) * rarity[counts.grams]
     sizes = np.diff(counts.starts)
     lengths = np.sqrt(np.add.reduceat(values**2, counts.starts[:-1][sizes > 0]))
     values /= np.repeat(lengths, sizes[sizes > 0])

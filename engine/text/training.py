@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from sklearn.svm import LinearSVC
 
 from engine.arrays import Bools, Bytes, Floats, Ints
 from engine.text.corpus import Corpus, Features
 from engine.text.familiarity import Coverage, Familiarity
 from engine.text.grams import LONGEST_GRAM, MAX_CHARACTERS
 from engine.text.model import Scorer, TextModel, label_masses
-from engine.text.svm import fit_plane
 
 FOLDS = 5
 COSTS = (0.1, 1.0)
@@ -126,18 +125,14 @@ def _deal(truth: Ints, seed: int) -> Ints:
 
 
 def _fit_scorer(features: Features, truth: Ints, costs: Sequence[float], seed: int) -> Scorer:
-    """For each cost, each label against the rest. Their scores stand side by side."""
-    truth = truth[features.rows]
-    sizes = np.bincount(truth)
-    balance = (sizes.mean() / sizes)[truth]
-    planes: list[Floats] = []
-    for cost, label in product(costs, range(len(sizes))):
-        if len(sizes) == 2 and label == 1:
-            planes.append(-planes[-1])
-        else:
-            plane = fit_plane(features.matrix, truth == label, cost * balance, seed)
-            planes.append(plane[np.append(features.kept, True)])
-    weights = np.column_stack(planes)
+    """One machine for each cost, their scores side by side."""
+    planes = []
+    for cost in costs:
+        machine = LinearSVC(C=cost, class_weight="balanced", dual=True, tol=1e-2, random_state=seed)
+        machine.fit(features.matrix, truth[features.rows])
+        plane = np.vstack([machine.coef_.T[features.kept], machine.intercept_])
+        planes += [-plane, plane] if plane.shape[1] == 1 else [plane]
+    weights = np.ascontiguousarray(np.hstack(planes))
     return Scorer(features.vocabulary, features.rarity, weights[:-1], weights[-1])
 
 
