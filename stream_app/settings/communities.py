@@ -87,6 +87,8 @@ class CommunitySettings(Section):
     """How often the service takes a snapshot, if anything has changed."""
     window: Duration = Field(30 * 86_400, ge=0.001)
     """How long a message counts towards a tie, in event time."""
+    keep_dead: Duration = Field(7 * 86_400, ge=0)
+    """How long a `died` record stays on the topic before its tombstone, in real time."""
     worth: dict[str, Annotated[float, Field(ge=-100, le=100)]] = ADVERTISEMENT_WORTH
     """What a message of each class adds to a tie; a class that is not named is worth 1."""
     least_worth: float = Field(0.01, ge=0, le=100)

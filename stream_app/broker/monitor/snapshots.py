@@ -135,6 +135,7 @@ class Snapshots:
     def _send_records(self, update: Update, writer: Journal) -> None:
         keys = [record.key for record in update.communities]
         self._send(writer, Role.COMMUNITIES, keys, [record.value for record in update.communities])
+        self._send(writer, Role.COMMUNITIES, update.long_dead, [None] * len(update.long_dead))
         keys = [record.key for record in update.memberships]
         values = [None if record.gone else record.value for record in update.memberships]
         self._send(writer, Role.MEMBERSHIPS, keys, values)

@@ -1,7 +1,8 @@
 """Communities whose ``died`` record is still on the compacted topic.
 
 Ids are never reused, so without tombstones the topic would grow for ever. A tombstone lets Kafka
-drop the record, and so it waits until a consumer that was away has had time to read that.
+drop the record, and so it waits until a consumer that was away has had time to read that. The
+wait is in real time, since a backlog hurries event time on.
 """
 
 from dataclasses import dataclass
@@ -10,12 +11,9 @@ from typing import Self
 import numpy as np
 
 from engine.communities.tracking import Event
-from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.snapshot import Snapshot
 from stream_app.pipeline.monitor.tally import Tally
 
-KEPT = 7 * 86_400 * SECOND
-"""In real time, as Kafka keeps the decisions by default. A backlog hurries event time on."""
 # After a long downtime all are due together, and one transaction should not have to hold them.
 _MOST_AT_ONCE = 100_000
 
@@ -29,9 +27,9 @@ class Dead:
     def none(cls) -> Self:
         return cls(Tally.empty(1))
 
-    def advanced(self, snapshot: Snapshot, now: int) -> tuple[Self, list[str]]:
+    def advanced(self, snapshot: Snapshot, now: int, kept: int) -> tuple[Self, list[str]]:
         """With the snapshot's deaths, and without those due a tombstone, which it names."""
-        due = self.since.keys[self.since.values[:, 0] <= now - KEPT][:_MOST_AT_ONCE]
+        due = self.since.keys[self.since.values[:, 0] <= now - kept][:_MOST_AT_ONCE]
         died = [
             2 * number + place
             for place, found in enumerate(snapshot.methods)

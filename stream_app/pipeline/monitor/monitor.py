@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats
 from engine.communities.tracking import Lineage, track
-from stream_app.events.batches import Decisions, Edges, Nodes
+from stream_app.events.batches import SECOND, Decisions, Edges, Nodes
 from stream_app.pipeline import clock
 from stream_app.pipeline.monitor.checkpoint.pieces import State, pieces, replayed
 from stream_app.pipeline.monitor.checkpoint.stored import Stored, state_of
@@ -137,7 +137,8 @@ class Monitor:
         moved = np.flatnonzero(snapshot.moved | (ties.former < 0))
         communities = list(community_records(snapshot, stirred))
         memberships = list(membership_records(snapshot, moved, ties.left))
-        dead, long_dead = last.dead.advanced(snapshot, self._now())
+        kept = round(self._settings.communities.keep_dead * SECOND)
+        dead, long_dead = last.dead.advanced(snapshot, self._now(), kept)
 
         state = cache(partial(state_of, frozen, snapshot, dead, detector.settings))
         self._last = _Last(frozen, ties, snapshot, dead, state, detector.settings)

@@ -103,6 +103,22 @@ def test_role_all_outlives_its_monitor_and_leaves_no_orphan(deployment):
     wait_for(lambda: not any(map(running, others)), "the monitor to end", 30)
 
 
+def test_a_dead_community_gets_a_tombstone_after_its_last_record(deployment):
+    deployment.start("all", {"communities.keep_dead": 0}).wait_ready()
+    deployment.send("edges", clique("a") + clique("b"))
+    doomed = memberships(deployment, "a0")["a0"]["sugeno"]
+
+    def story():
+        own = (r for r in deployment.records("communities") if r.key.decode() == doomed)
+        return [record.value and orjson.loads(record.value)["event"] for record in own]
+
+    deployment.send("edges", [edge | {"deleted": True} for edge in clique("a")])
+    deployment.until(lambda: "died" in story(), "its death")
+    deployment.send("edges", clique("c"))
+    deployment.until(lambda: None in story(), "its tombstone")
+    assert story() == ["born", "died", None]
+
+
 def test_a_second_monitor_waits_and_then_takes_over_with_the_same_ids(deployment):
     deployment.start()
     one = deployment.start("monitor").wait_ready()
