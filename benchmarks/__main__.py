@@ -6,7 +6,7 @@ import os
 
 import click
 
-from benchmarks.data import MissingDataError
+from benchmarks.inputs.data import MissingDataError
 
 NAMES = (
     "service",

@@ -10,8 +10,8 @@ from urllib.request import urlopen
 import numpy as np
 import orjson
 
-from benchmarks import chromium
-from benchmarks.report import Timing, cpu_seconds, table
+from benchmarks.harness import chromium
+from benchmarks.harness.report import Timing, cpu_seconds, table
 from engine.arrays import Ints
 from stream_app.events.batches import SECOND, Decisions
 from stream_app.events.records import Kind, Records

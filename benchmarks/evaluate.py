@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.commands import Cost, cost_of, generate, report_costs
+from benchmarks.harness.commands import Cost, cost_of, generate, report_costs
 from benchmarks.replay import MESSAGES
 
 _LABELS = "select 'm' || i as id, if(i % 2, 'PC|IC', 'PNC|INC') as label from range($rows) t(i)"

@@ -14,8 +14,8 @@ import orjson
 import pybelief
 import pyds
 
-from benchmarks import streams
-from benchmarks.report import Timing, table
+from benchmarks.harness.report import Timing, table
+from benchmarks.inputs import streams
 from engine.belief import Frame, Mass
 from stream_app.settings import Settings
 

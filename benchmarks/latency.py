@@ -12,11 +12,11 @@ from itertools import islice
 import numpy as np
 import orjson
 
-from benchmarks.deployment import Deployment, consumer, producer, wait_for_snapshot
-from benchmarks.feed import BLOCK, Feed, Record
+from benchmarks.harness.deployment import Deployment, consumer, producer, wait_for_snapshot
+from benchmarks.harness.report import Timing, table
+from benchmarks.harness.workers import PATIENCE
+from benchmarks.inputs.feed import BLOCK, Feed, Record
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.report import Timing, table
-from benchmarks.workers import PATIENCE
 from engine.arrays import Floats
 
 RATE = 10_000

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import networkit
 
-from benchmarks import graphs
-from benchmarks.report import Timing, cpu_seconds, table
+from benchmarks.harness.report import Timing, cpu_seconds, table
+from benchmarks.inputs import graphs
 from engine.communities.graph import Graph
 from engine.communities.quality import modularity
 from engine.communities.sugeno import Partition, SugenoOptions, sugeno_louvain

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from benchmarks import graphs
-from benchmarks.covers import covered_graphs, from_networkit, lfm
-from benchmarks.report import Timing, cpu_seconds, table
+from benchmarks.harness.report import Timing, cpu_seconds, table
+from benchmarks.inputs import graphs
+from benchmarks.inputs.covers import covered_graphs, from_networkit, lfm
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 from engine.communities.preference import Assign, Grow, preference_communities

@@ -4,10 +4,10 @@ import time
 from collections.abc import Mapping
 from itertools import count
 
-from benchmarks import endless
+from benchmarks.harness.report import table
+from benchmarks.harness.workers import Worker, settings_of
+from benchmarks.inputs import endless
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.report import table
-from benchmarks.workers import Worker, settings_of
 from stream_app.broker.clients.send import Publisher
 from stream_app.events.records import Kind
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from benchmarks.commands import Cost, cost_of, generate, report_costs
+from benchmarks.harness.commands import Cost, cost_of, generate, report_costs
 
 _FORMATS = ("jsonl", "csv", "parquet")
 _GRAPHS = {

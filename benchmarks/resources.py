@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks import streams
+from benchmarks.harness.report import table
+from benchmarks.harness.workers import Worker
+from benchmarks.inputs import streams
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.report import table
-from benchmarks.workers import Worker
 from stream_app.settings import Settings
 
 _GROUP = 100

@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from benchmarks import graphs, streams
-from benchmarks.report import Timing, cpu_seconds, table
+from benchmarks.harness.report import Timing, cpu_seconds, table
+from benchmarks.inputs import graphs, streams
 from engine.arrays import Ints
 from engine.communities.graph import Graph
 from engine.communities.preference import Assign, Grow, preference_communities

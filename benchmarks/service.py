@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from benchmarks.deployment import Deployment, wait_for_snapshot
-from benchmarks.feed import BLOCK, FLAT, NESTED, NESTED_FIELDS, Feed, Record
+from benchmarks.harness.deployment import Deployment, wait_for_snapshot
+from benchmarks.harness.report import Timing, table
+from benchmarks.harness.rounds import MonitorMeter, Rounds, decided
+from benchmarks.harness.throughput import Output, Slices
+from benchmarks.harness.workers import Worker, cpu_seconds
+from benchmarks.inputs.feed import BLOCK, FLAT, NESTED, NESTED_FIELDS, Feed, Record
 from benchmarks.local_kafka import LocalKafka
 from benchmarks.peers import Assignment
 from benchmarks.peers.agreement import agreeing
 from benchmarks.peers.job import Event
-from benchmarks.report import Timing, table
-from benchmarks.rounds import MonitorMeter, Rounds, decided
-from benchmarks.throughput import Output, Slices
-from benchmarks.workers import Worker, cpu_seconds
 
 TIES = 200_000
 MESSAGES_PER_DAY = 30_000

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import networkit
 import numpy as np
 
-from benchmarks import graphs
-from benchmarks.networks import decided, edge_events, numbers, rewired
-from benchmarks.report import Timing, cpu_seconds, table
+from benchmarks.harness.report import Timing, cpu_seconds, table
+from benchmarks.inputs import graphs
+from benchmarks.inputs.networks import decided, edge_events, numbers, rewired
 from engine.communities.graph import Graph
 from engine.communities.quality import modularity, nmi
 from stream_app.pipeline.monitor import Monitor, Update

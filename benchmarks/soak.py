@@ -9,10 +9,10 @@ from pathlib import Path
 
 from kafka.admin import ConfigResource
 
-from benchmarks import endless
+from benchmarks.harness.report import table
+from benchmarks.harness.workers import Worker, settings_of
+from benchmarks.inputs import endless
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.report import table
-from benchmarks.workers import Worker, settings_of
 from stream_app.broker.clients.send import Publisher
 from stream_app.broker.plumbing.cluster import Bound, connect, places
 from stream_app.broker.plumbing.connection import administration

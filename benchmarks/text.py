@@ -16,9 +16,9 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.commands import Cost, cost_of, report_costs
-from benchmarks.data import folder
-from benchmarks.report import Timing, cpu_seconds, table
+from benchmarks.harness.commands import Cost, cost_of, report_costs
+from benchmarks.harness.report import Timing, cpu_seconds, table
+from benchmarks.inputs.data import folder
 from engine.arrays import Bools, Floats
 from engine.text import TextModel
 from engine.text.quality import calibration_error

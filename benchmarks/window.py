@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
-from benchmarks import streams
-from benchmarks.report import Timing, cpu_seconds, table
+from benchmarks.harness.report import Timing, cpu_seconds, table
+from benchmarks.inputs import streams
 from stream_app.pipeline.classifier import Classifier, Held
 from stream_app.settings import Settings
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks.data import MissingDataError, folder
+from benchmarks.inputs.data import MissingDataError, folder
 
 pytest_plugins = [
     f"tests.support.{module.stem}"

@@ -12,13 +12,13 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.endless import as_records
 from benchmarks.faults import audit, events
 from benchmarks.faults.fleet import SESSION_SECONDS, Fleet
+from benchmarks.harness.progress import all_committed
+from benchmarks.harness.report import table
+from benchmarks.harness.workers import PATIENCE, assignments, settings_of
+from benchmarks.inputs.endless import as_records
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.progress import all_committed
-from benchmarks.report import table
-from benchmarks.workers import PATIENCE, assignments, settings_of
 from stream_app.broker.clients.send import Publisher
 from stream_app.broker.plumbing.topics import Role, ensure_topics
 from stream_app.events.records import Kind

@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing
 
 from kafka import KafkaConsumer, TopicPartition
 
+from benchmarks.harness.workers import Worker, wait_for
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.workers import Worker, wait_for
 from stream_app.broker.plumbing.topics import Role, Topics
 
 MOST_CLASSIFIERS = 3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from benchmarks.data import folder
-from benchmarks.networks import decided, numbers
-from benchmarks.report import table
+from benchmarks.harness.report import table
+from benchmarks.inputs.data import folder
+from benchmarks.inputs.networks import decided, numbers
 from engine.arrays import Ints
 from engine.belief import MESSAGES, Masses
 from engine.communities.quality import ami

@@ -6,9 +6,9 @@ from itertools import product
 import networkx
 import numpy as np
 
-from benchmarks import graphs
-from benchmarks.covers import SETS, covered_graphs, from_networkit, lfm
-from benchmarks.report import table
+from benchmarks.harness.report import table
+from benchmarks.inputs import graphs
+from benchmarks.inputs.covers import SETS, covered_graphs, from_networkit, lfm
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 from engine.communities.preference import Assign, Grow, preference_communities

@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks import graphs
+from benchmarks.harness.report import table
+from benchmarks.inputs import graphs
 from benchmarks.quality.sugeno_paper import CASES, EXAMPLES, INSIDE, MODELS
-from benchmarks.report import table
 from engine.arrays import Indices
 from engine.communities.graph import Graph
 from engine.communities.quality import ami, nmi

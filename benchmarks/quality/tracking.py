@@ -9,10 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import graphs
-from benchmarks.data import folder
-from benchmarks.networks import PlantedNetwork, decided, edge_events, numbers, rewired, strongest
-from benchmarks.report import table
+from benchmarks.harness.report import table
+from benchmarks.inputs import graphs
+from benchmarks.inputs.data import folder
+from benchmarks.inputs.networks import (
+    PlantedNetwork,
+    decided,
+    edge_events,
+    numbers,
+    rewired,
+    strongest,
+)
 from engine.arrays import Ints
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph

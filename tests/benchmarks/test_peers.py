@@ -1,10 +1,10 @@
 import orjson
 import pytest
 
-from benchmarks.feed import Feed
+from benchmarks.inputs.feed import Feed
+from benchmarks.inputs.streams import InProcess, batches
 from benchmarks.peers.agreement import agreeing
 from benchmarks.peers.job import Job
-from benchmarks.streams import InProcess, batches
 from stream_app.settings import Settings
 
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from benchmarks.harness.workers import wait_for
 from benchmarks.local_kafka import free_ports
-from benchmarks.workers import wait_for
 from tests.support.commands import program, running, status, tail
 from tests.support.manual import ROOT
 

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from benchmarks.harness.workers import wait_for
 from benchmarks.local_kafka import free_ports
-from benchmarks.workers import wait_for
 from stream_app.settings.sources import load_settings
 from tests.support.commands import exchange, program, running, status
 from tests.support.manifests import build, read, strimzi_topics

@@ -6,8 +6,8 @@ import subprocess
 import urllib.parse
 import urllib.request
 
+from benchmarks.harness.workers import wait_for
 from benchmarks.local_kafka import free_ports
-from benchmarks.workers import wait_for
 from tests.support.commands import program, running, status
 from tests.support.manifests import read
 from tests.support.manual import ROOT

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from benchmarks.workers import Worker, assignments
+from benchmarks.harness.workers import Worker, assignments
 
 RECEIVERS = [f"reader{number}" for number in range(8)]
 

@@ -9,8 +9,8 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
-from benchmarks.progress import all_committed
-from benchmarks.workers import PATIENCE, Worker, assignments, settings_of, wait_for
+from benchmarks.harness.progress import all_committed
+from benchmarks.harness.workers import PATIENCE, Worker, assignments, settings_of, wait_for
 from stream_app.broker.plumbing.connection import administration
 from stream_app.broker.plumbing.topics import ensure_topics
 from tests.support.commands import beliefstream

@@ -8,7 +8,7 @@ import urllib.request
 
 import pytest
 
-from benchmarks.workers import wait_for
+from benchmarks.harness.workers import wait_for
 from tests.support.commands import beliefstream, command_line, running
 from tests.support.dashboard import fetch
 

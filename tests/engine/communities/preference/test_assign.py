@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from benchmarks.covers import covered_graphs
+from benchmarks.inputs.covers import covered_graphs
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 from engine.communities.preference import Assign, Grow, preference_communities

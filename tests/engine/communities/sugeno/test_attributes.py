@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from benchmarks.graphs import informative_attributes
+from benchmarks.inputs.graphs import informative_attributes
 from engine.communities.graph import Graph
 from engine.communities.quality import nmi
 from engine.communities.sugeno import PAPER, SugenoOptions, sugeno_louvain

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from benchmarks.graphs import labelled_graphs
+from benchmarks.inputs.graphs import labelled_graphs
 from benchmarks.quality.sugeno_paper import EXAMPLES, MODELS
 from engine.communities.graph import Graph
 from engine.communities.quality import ami

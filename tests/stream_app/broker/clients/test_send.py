@@ -4,7 +4,7 @@ import time
 import pytest
 from kafka.partitioner import murmur2
 
-from benchmarks.workers import settings_of
+from benchmarks.harness.workers import settings_of
 from stream_app.broker.clients.send import Publisher
 from stream_app.errors import ServiceError
 from stream_app.events.records import MAX_RECORD_BYTES, Kind

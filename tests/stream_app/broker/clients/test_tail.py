@@ -9,7 +9,7 @@ from itertools import chain
 import pytest
 from kafka import KafkaProducer
 
-from benchmarks.workers import settings_of
+from benchmarks.harness.workers import settings_of
 from stream_app.broker.clients.tail import follow
 from stream_app.broker.plumbing.topics import Role, ensure_topics
 from stream_app.errors import ServiceError

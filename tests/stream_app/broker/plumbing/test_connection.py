@@ -14,8 +14,8 @@ from kafka.admin import (
     ResourceType,
 )
 
+from benchmarks.harness.workers import settings_of
 from benchmarks.local_kafka import free_ports
-from benchmarks.workers import settings_of
 from stream_app.broker.plumbing.connection import administration
 from stream_app.broker.plumbing.topics import ensure_topics
 from stream_app.errors import ServiceError, UsageError

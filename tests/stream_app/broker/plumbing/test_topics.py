@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from kafka.admin import ConfigResource
 
-from benchmarks.workers import settings_of, wait_for
+from benchmarks.harness.workers import settings_of, wait_for
 from stream_app.broker.plumbing.connection import administration
 from stream_app.broker.plumbing.topics import Role, ensure_topics
 from stream_app.errors import ServiceError, UsageError

@@ -12,8 +12,8 @@ import pytest
 
 from benchmarks import faults
 from benchmarks.faults import audit
+from benchmarks.harness.workers import PATIENCE, Worker, wait_for
 from benchmarks.local_kafka import KafkaUnavailableError
-from benchmarks.workers import PATIENCE, Worker, wait_for
 from tests.support.kafka import local_kafka
 from tests.support.service import Deployment, letter
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.networks import PlantedNetwork, strongest
+from benchmarks.inputs.networks import PlantedNetwork, strongest
 from benchmarks.quality import tracking
 from stream_app.pipeline.monitor import Monitor, Span
 from stream_app.settings import Settings

@@ -7,8 +7,8 @@ from pathlib import Path
 import networkit
 import numpy as np
 
-from benchmarks import graphs
-from benchmarks.data import folder
+from benchmarks.inputs import graphs
+from benchmarks.inputs.data import folder
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 

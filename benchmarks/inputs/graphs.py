@@ -9,7 +9,7 @@ import networkit
 import networkx
 import numpy as np
 
-from benchmarks.data import folder
+from benchmarks.inputs.data import folder
 from engine.arrays import Ints
 from engine.communities.graph import Graph
 from engine.fuzzy.attribute import Attribute

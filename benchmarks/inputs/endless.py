@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from benchmarks.workers import Worker
+from benchmarks.harness.workers import Worker
 from stream_app.broker.clients.send import Publisher
 from stream_app.events.records import Kind, Records
 

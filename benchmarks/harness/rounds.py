@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from benchmarks.deployment import Deployment
-from benchmarks.feed import BLOCK, Record
-from benchmarks.report import Timing
-from benchmarks.workers import Worker
+from benchmarks.harness.deployment import Deployment
+from benchmarks.harness.report import Timing
+from benchmarks.harness.workers import Worker
+from benchmarks.inputs.feed import BLOCK, Record
 from engine.arrays import Floats
 from stream_app.settings.communities import CommunitySettings
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from benchmarks.report import table
+from benchmarks.harness.report import table
 
 
 class Cost(NamedTuple):

@@ -11,10 +11,10 @@ import kafka
 import orjson
 from confluent_kafka import KafkaError, TopicPartition
 
-from benchmarks.deployment import consumer
+from benchmarks.harness.deployment import consumer
+from benchmarks.harness.report import Timing
+from benchmarks.harness.workers import PATIENCE
 from benchmarks.peers.job import Event
-from benchmarks.report import Timing
-from benchmarks.workers import PATIENCE
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from benchmarks.feed import Feed, Record
+from benchmarks.harness.workers import Worker, settings_of
+from benchmarks.inputs.feed import Feed, Record
 from benchmarks.local_kafka import LocalKafka
-from benchmarks.workers import Worker, settings_of
 from stream_app.broker.plumbing.topics import Role, ensure_topics
 
 

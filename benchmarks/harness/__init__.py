@@ -1,0 +1,1 @@
+"""How work is run, watched and timed: commands, workers on Kafka, and a browser."""

@@ -1,0 +1,1 @@
+"""What the benchmarks and tests work on: public data sets, and seeded graphs and streams."""
