@@ -23,7 +23,7 @@ from stream_app.metrics import MonitorMetrics
 from stream_app.pipeline.identity import partitions_of
 from stream_app.pipeline.monitor import Monitor, Update
 from stream_app.settings import Settings
-from stream_app.web.live import LiveView
+from stream_app.web.live.view import LiveView, Scene
 
 log = logging.getLogger(__name__)
 
@@ -100,15 +100,16 @@ class Snapshots:
         outgrown = sum(self._delta_bytes) > self._whole_bytes + _TOLERATED_BYTES
         whole = outgrown or len(self._delta_bytes) >= _MOST_DELTAS
 
-        def compute() -> Update:
+        def compute() -> tuple[Update, Scene]:
             update = self._monitor.compute(frozen)
-            self._view.publish(update.snapshot)
+            scene = self._view.stage(update.snapshot)
             self._send_records(update, writer)
-            self._checkpoint(update, self._view.dump(shown), writer, whole)
-            return update
+            self._checkpoint(update, self._view.dump(shown, scene), writer, whole)
+            return update, scene
 
-        update = await aside(compute, _NICENESS)
+        update, scene = await aside(compute, _NICENESS)
         first = await writer.commit(Progress(self._frames, list(positions.items())))
+        self._view.show(scene)
         self._measure(update, time.monotonic() - started)
         await cluster.trim(positions | ({self._place: first} if whole else {}))
 

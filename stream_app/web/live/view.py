@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import replace
 from threading import Lock
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -26,6 +26,14 @@ _MOST_PENDING_BATCHES = 256
 _EVENTS_A_PIECE = 500
 
 log = logging.getLogger(__name__)
+
+
+class Scene(NamedTuple):
+    """What a snapshot changes on the dashboard."""
+
+    atlas: Atlas | None
+    timeline: Timeline
+    places: dict[Method, Places]
 
 
 class LiveView:
@@ -60,11 +68,16 @@ class LiveView:
                 self._settle()
 
     def publish(self, snapshot: Snapshot) -> None:
-        """Show a snapshot. Call it for each one in turn, off the event loop: it lays out maps."""
+        self.show(self.stage(snapshot))
+
+    def stage(self, snapshot: Snapshot) -> Scene:
+        """Lay out the next snapshot's maps, unseen so far. Call it off the event loop."""
         atlas = Atlas.of(snapshot, self._places, self.atlas)
-        self.timeline = self.timeline.extended(snapshot, self._places)
-        self._places = {method: drawn.places for method, drawn in atlas.maps.items()}
-        self.atlas = atlas
+        places = {method: drawn.places for method, drawn in atlas.maps.items()}
+        return Scene(atlas, self.timeline.extended(snapshot, self._places), places)
+
+    def show(self, scene: Scene) -> None:
+        self.timeline, self._places, self.atlas = scene.timeline, scene.places, scene.atlas
 
     def traffic(self) -> tuple[Recent, Mix]:
         """The latest decisions and the counts, up to the last batch observed."""
@@ -72,13 +85,16 @@ class LiveView:
             self._settle()
             return self._recent, self._mix
 
-    def dump(self, traffic: tuple[Recent, Mix] | None = None) -> Iterator[bytes]:
+    def dump(
+        self, traffic: tuple[Recent, Mix] | None = None, scene: Scene | None = None
+    ) -> Iterator[bytes]:
         """What should come back after a restart, in pieces that each fit a Kafka record.
 
         A driver that will resume from an earlier point passes the ``traffic()`` of that point,
-        so that no decision is counted twice.
+        so that no decision is counted twice, and a ``scene`` that it will show once this is stored.
         """
-        for part in self._parts(*(traffic or self.traffic())):
+        scene = scene or Scene(self.atlas, self.timeline, self._places)
+        for part in self._parts(*(traffic or self.traffic()), scene):
             yield msgspec.msgpack.encode((FORMAT_VERSION, self._belief["frames"], *part))
 
     def load(self, piece: bytes) -> None:
@@ -115,14 +131,14 @@ class LiveView:
                 decisions = Decisions.unpack(packed)
                 self._recent = self._recent.extended(first, decisions, self.settings.web.recent)
 
-    def _parts(self, recent: Recent, mix: Mix) -> Iterator[tuple[Any, ...]]:
-        timeline = self.timeline
+    def _parts(self, recent: Recent, mix: Mix, scene: Scene) -> Iterator[tuple[Any, ...]]:
+        timeline = scene.timeline
         levels = [(level.starts.tolist(), level.counts.tolist()) for level in mix.levels]
         yield "counts", mix.totals.tolist(), levels, mix.latest.tolist(), timeline.summaries
         for start in range(0, len(timeline.events), _EVENTS_A_PIECE):
             yield "events", timeline.events[start : start + _EVENTS_A_PIECE]
         for method in get_args(Method):
-            yield "places", method, self._places.get(method, {})
+            yield "places", method, scene.places.get(method, {})
         if tail := recent.tail(STORED_DECISIONS):
             first = tail.first
             for packed in tail.decisions.pack():

@@ -77,6 +77,22 @@ def test_a_restart_keeps_counts_timeline_map_and_links_to_messages(serve):
     assert site.get("status")["run"] != status["run"]
 
 
+def test_a_staged_snapshot_is_in_the_dump_before_anyone_sees_it(serve):
+    site = serve()
+    site.feed(*clique(*team("a")))
+    site.snapshot()
+    before = site.get("timeline"), site.get("map")
+    site.feed(*clique(*team("b")))
+    scene = site.view.stage(site.pipeline.snapshot().snapshot)
+    stored = LiveView(site.view.settings)
+    for piece in site.view.dump(scene=scene):
+        stored.load(piece)
+    assert (site.get("timeline"), site.get("map")) == before
+    site.view.show(scene)
+    assert site.get("timeline") != before[0]
+    assert stored.timeline.events == list(site.view.timeline.events)
+
+
 def test_a_dump_as_of_an_earlier_point_leaves_out_what_will_be_read_again(serve):
     site = serve()
     site.feed(letter("ann", "bo"))
