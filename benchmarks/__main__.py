@@ -25,6 +25,7 @@ NAMES = (
     "api",
     "replay",
     "evaluate",
+    "clients",
     "resources",
 )
 

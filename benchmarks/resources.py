@@ -1,15 +1,14 @@
-"""Memory and CPU of a classifier and a monitor, and the speed of `send` and `tail`."""
+"""Memory and CPU of a classifier and a monitor."""
 
 import re
-import resource
 import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.harness.commands import BELIEFSTREAM
 from benchmarks.harness.report import table
 from benchmarks.harness.workers import Worker
 from benchmarks.inputs import streams
@@ -25,14 +24,15 @@ def run(quick: bool) -> dict[str, object]:
     nodes = 5_000 if quick else 100_000
     with TemporaryDirectory() as name, LocalKafka() as kafka:
         folder = Path(name)
-        events, messages = _write_events(folder / "events.jsonl", nodes)
+        messages = _write_events(folder / "events.jsonl", nodes)
         with (
             Worker(kafka.address, "classifier", {}, folder / "classifier.log") as classifier,
             Worker(kafka.address, "monitor", {}, folder / "monitor.log") as monitor,
         ):
             workers = classifier.wait_ready(), monitor.wait_ready()
             idle = _at_rest(workers)
-            sending = _cpu_seconds("send", str(folder / "events.jsonl"), "--broker", kafka.address)
+            sending = "send", folder / "events.jsonl", "--broker", kafka.address
+            subprocess.run([*BELIEFSTREAM, *sending], stdout=subprocess.DEVNULL, check=True)
             _finish(classifier, monitor, messages)
             rows = {
                 worker.role: {
@@ -43,19 +43,16 @@ def run(quick: bool) -> dict[str, object]:
                 }
                 for worker in workers
             }
-        tailing = _cpu_seconds("tail", "decisions", "--exit", "--broker", kafka.address)
-    speeds = {"send": round(events / sending), "tail": round(messages / tailing)}
     table(
         f"{nodes:,} nodes with evidence, {messages:,} messages",
         ("process", "idle MiB", "idle cores", "peak MiB", "CPU seconds"),
         ((role, *figures.values()) for role, figures in rows.items()),
     )
-    table("With start-up", ("command", "records per CPU-second"), speeds.items())
-    return {**rows, "records_per_cpu_second": speeds}
+    return {**rows}
 
 
-def _write_events(path: Path, nodes: int) -> tuple[int, int]:
-    """A message on each of ten ties a node, most of them within its group. Returns the counts."""
+def _write_events(path: Path, nodes: int) -> int:
+    """A message on each of ten ties a node, most of them within its group. Returns how many."""
     settings, random = Settings(), np.random.default_rng(0)
     count = nodes * _TIES_PER_NODE
     senders, strangers = random.integers(nodes, size=(2, count))
@@ -64,9 +61,8 @@ def _write_events(path: Path, nodes: int) -> tuple[int, int]:
     attributes, edges = streams.evidence(settings, nodes, np.stack([senders, receivers], 1)[:nodes])
     seconds = np.arange(count) * 3600 // count
     messages = streams.messages(senders, receivers, seconds, settings.belief.frames.messages)
-    lines = [*attributes, *edges, *messages]
-    path.write_bytes(b"\n".join(lines))
-    return len(lines), count
+    path.write_bytes(b"\n".join([*attributes, *edges, *messages]))
+    return count
 
 
 def _at_rest(workers: tuple[Worker, ...]) -> dict[str, tuple[int, float]]:
@@ -96,10 +92,3 @@ def _next_snapshot(monitor: Worker) -> None:
 def _peak_mib(worker: Worker) -> int:
     (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{worker.pid}/status").read_text())
     return int(kib) >> 10
-
-
-def _cpu_seconds(*arguments: str) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "stream_app", *arguments]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before

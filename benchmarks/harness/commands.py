@@ -3,13 +3,16 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 import duckdb
 
 from benchmarks.harness.report import table
+
+BELIEFSTREAM = sys.executable, "-m", "stream_app"
 
 
 class Cost(NamedTuple):
@@ -19,12 +22,20 @@ class Cost(NamedTuple):
 
 def cost_of(*arguments: object, prints: str) -> Cost:
     """Run a command, which must succeed and show by what it ``prints`` that it did all its work."""
-    command = [sys.executable, "-m", "stream_app", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        printed = process.stdout.read() if process.stdout else ""
+    with TemporaryFile() as output:
+        cost = measure([*BELIEFSTREAM, *arguments], output)
+        if prints not in (printed := output.read().decode()):
+            raise RuntimeError(f"{arguments[0]} did not print {prints!r}:\n{printed}")
+    return cost
+
+
+def measure(command: Sequence[object], output: IO[bytes]) -> Cost:
+    """Run any program, which must succeed, and leave what it printed ready to be read."""
+    with subprocess.Popen([*map(str, command)], stdout=output) as process:
         _, status, usage = os.wait4(process.pid, 0)
-    if status or prints not in printed:
-        raise RuntimeError(f"{arguments[0]} failed, or did not print {prints!r}:\n{printed}")
+    if status:
+        raise RuntimeError(f"{process.args} failed")
+    output.seek(0)
     kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
     return Cost(round(usage.ru_utime + usage.ru_stime, 2), round(kilobytes / 1024))
 
