@@ -1,6 +1,5 @@
 """Reads JSON records as batches of events, and the bad ones as dead letters."""
 
-from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -63,13 +62,6 @@ class EventReader:
         messages.receiver[:] = [receivers[row] for row in kept.tolist()]
         messages.copy[1:] = np.diff(origins[kept]) == 0
         return messages, fields.dead_letters(Kind.MESSAGES)
-
-    def receivers(self, values: Sequence[bytes | None]) -> list[str | None]:
-        """The first receiver of each message, which is its key."""
-        records = Records(values, np.empty(0, np.int64), lambda row: {})
-        ids, counts = Fields(self._layouts[Kind.MESSAGES], records).receivers()
-        firsts = range(len(ids)) if counts is None else (np.cumsum(counts) - counts).tolist()
-        return [ids[first] or None for first in firsts]
 
     def edges(self, records: Records) -> tuple[Edges, list[DeadLetter]]:
         fields = Fields(self._layouts[Kind.EDGES], records)

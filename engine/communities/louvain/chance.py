@@ -66,7 +66,8 @@ def rewired(graph: Graph, random: np.random.Generator) -> Graph:
 
 
 def _keys(u: Indices, v: Indices) -> Ints:
-    return np.minimum(u, v).astype(np.int64) << 32 | np.maximum(u, v)
+    keys: Ints = np.minimum(u, v).astype(np.int64) << 32 | np.maximum(u, v)
+    return keys
 
 
 def _are_new(offered: Ints, present: Ints) -> Bools:
