@@ -39,6 +39,7 @@ class MonitorApp:
         self._snapshots: Snapshots | None = None
         """There while this is the monitor that works, from when it has recovered."""
         self._due = asyncio.Event()
+        self._missed: dict[Place, int] = {}
 
         group = f"{settings.topics.prefix}.monitor"
         self._app = BatchApp(settings, group, self._place.topic, self._assign)
@@ -78,7 +79,8 @@ class MonitorApp:
         started = time.monotonic()
         async with claim(self._settings.broker, self._place) as writer:
             snapshots = Snapshots(self._settings, self._topics, self.view, self.metrics)
-            await snapshots.recover(self._upkeep)
+            await snapshots.recover(self._upkeep, self._missed)
+            self._missed = {}
             self.metrics.recovered(time.monotonic() - started)
             self._snapshots = snapshots
             try:
@@ -91,7 +93,8 @@ class MonitorApp:
         positions = dict(snapshots.positions)
         while True:
             if found := await self._feed.fetch(positions, _LONG_POLL_SECONDS):
-                if any(fetched.gap for fetched in found.values()):
+                self._missed = {at: fetched.start for at, fetched in found.items() if fetched.gap}
+                if self._missed:
                     raise LostError("its traffic was trimmed, as a successor would do")
                 positions |= {place: fetched.end for place, fetched in found.items()}
                 await self._traffic_agent((snapshots, found))

@@ -58,17 +58,22 @@ class Snapshots:
         """Whether the graph holds all the traffic that there was at recovery."""
         return all(self.positions[place] >= end for place, end in self._ends.items())
 
-    async def recover(self, cluster: Cluster) -> None:
+    async def recover(self, cluster: Cluster, missed: Mapping[Place, int]) -> None:
+        """``missed`` is where an earlier term found a gap, which a checkpoint must explain."""
         traffic = places(self._topics, Role.TRAFFIC)
         starts = await cluster.offsets(traffic, Bound.START)
         entries = journal.since_reset(await journal.read(cluster, self._place))
-        self.positions = dict(starts)
+        self.positions = {**starts, **missed}
         self._ends = await cluster.offsets(traffic, Bound.STABLE)
         if progress := journal.last_progress(entries, Progress):
             journal.refuse_changes(progress.frames, self._frames, self._place)
             self.positions |= {at: offset for at, offset in progress.positions if at in traffic}
-            journal.refuse_loss(self.positions, starts, await cluster.offsets(traffic, Bound.END))
-            await aside(lambda: self._load(entries))
+        journal.refuse_loss(self.positions, starts, await cluster.offsets(traffic, Bound.END))
+        # Apart from the view on show: that may have counted what will now be read again.
+        restored = LiveView(self._view.settings)
+        if progress:
+            await aside(lambda: self._load(entries, restored))
+        self._view.become(restored)
 
     def take(self, found: Mapping[Place, Fetched]) -> None:
         decided = []
@@ -113,7 +118,7 @@ class Snapshots:
         self._measure(update, time.monotonic() - started)
         await cluster.trim(positions | ({self._place: first} if whole else {}))
 
-    def _load(self, entries: list[Entry]) -> None:
+    def _load(self, entries: list[Entry], restored: LiveView) -> None:
         self._monitor.load([entry.piece for entry in entries if entry.tag == Tag.GRAPH])
         sizes, view, size = [], [], 0
         for row, entry in enumerate(entries):
@@ -125,9 +130,9 @@ class Snapshots:
                 view, size = [], 0
         self._whole_bytes, *self._delta_bytes = *sizes, size
         for piece in view:
-            self._view.load(piece)
+            restored.load(piece)
         if snapshot := self._monitor.latest:
-            self._view.publish(snapshot)
+            restored.publish(snapshot)
             for found in snapshot.methods:
                 self._metrics.communities(found.method, len(found), found.modularity)
         self._metrics.graph(self._monitor.nodes, self._monitor.ties)

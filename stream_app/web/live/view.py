@@ -93,8 +93,7 @@ class LiveView:
         A driver that will resume from an earlier point passes the ``traffic()`` of that point,
         so that no decision is counted twice, and a ``scene`` that it will show once this is stored.
         """
-        scene = scene or Scene(self.atlas, self.timeline, self._places)
-        for part in self._parts(*(traffic or self.traffic()), scene):
+        for part in self._parts(*(traffic or self.traffic()), scene or self._scene):
             yield msgspec.msgpack.encode((FORMAT_VERSION, self._belief["frames"], *part))
 
     def load(self, piece: bytes) -> None:
@@ -107,6 +106,18 @@ class LiveView:
         with self._lock:
             self._settle()
             self._restore(rest)
+
+    def become(self, other: "LiveView") -> None:
+        """Show what another view holds, and nothing of what this one has seen."""
+        recent, mix = other.traffic()
+        with self._lock:
+            self._recent, self._mix, self._pending, self._pending_rows = recent, mix, [], 0
+        self.show(other._scene)
+        self.run = other.run
+
+    @property
+    def _scene(self) -> Scene:
+        return Scene(self.atlas, self.timeline, self._places)
 
     def _restore(self, part: list[Any]) -> None:
         match part:

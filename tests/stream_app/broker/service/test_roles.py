@@ -159,6 +159,20 @@ def test_a_frozen_monitor_outlives_the_trimming_of_its_traffic(deployment):
     assert frozen.process.poll() is None
 
 
+def test_a_monitor_stops_if_traffic_is_deleted_before_its_first_checkpoint(deployment):
+    deployment.start().wait_ready()
+    monitor = deployment.start("monitor", {"service.session_timeout": 120}).wait_ready()
+    monitor.process.send_signal(signal.SIGSTOP)
+    time.sleep(1)  # Its last fetch ends unanswered.
+    before = deployment.span("traffic")
+    deployment.send("edges", clique("a"))
+    deployment.until(lambda: deployment.span("traffic") != before, "the traffic")
+    deployment.expire("traffic")
+    monitor.process.send_signal(signal.SIGCONT)
+    assert monitor.process.wait(PATIENCE) == 1
+    assert "were deleted before they were used" in monitor.log.read_text()
+
+
 def test_sigterm_commits_and_leaves_the_group(deployment):
     deployment.given["service.session_timeout"] = 120
     worker = deployment.start("all").wait_ready()

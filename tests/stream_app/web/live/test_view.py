@@ -93,6 +93,17 @@ def test_a_staged_snapshot_is_in_the_dump_before_anyone_sees_it(serve):
     assert stored.timeline.events == list(site.view.timeline.events)
 
 
+def test_a_view_that_becomes_an_empty_one_counts_what_is_read_again_once(serve):
+    site = serve()
+    settled = site.feed(letter("ann", "bo"))
+    site.get("status")
+    pending = site.feed(letter("ann", "cy"))
+    site.view.become(LiveView(site.view.settings))
+    site.view.observe(settled)
+    site.view.observe(pending)
+    assert site.get("status")["totals"]["messages"] == 2
+
+
 def test_a_dump_as_of_an_earlier_point_leaves_out_what_will_be_read_again(serve):
     site = serve()
     site.feed(letter("ann", "bo"))
