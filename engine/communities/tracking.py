@@ -83,6 +83,8 @@ def track(
     if former is None:
         former = np.where(np.arange(found.n) < previous.cover.n, np.arange(found.n), -1)
     before = previous.cover.take(former)
+    if before.n != found.n:
+        raise ValueError(f"former needs one number for each of the {found.n} nodes")
     old_sizes, new_sizes = previous.cover.sizes, found.sizes
     overlaps = Overlaps.between(before, found, old_sizes)
 

@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -104,6 +105,13 @@ def test_the_events_account_for_every_id_and_none_is_reused(snapshots):
             was, is_now = ({id for id in ids if node in ids[id]} for ids in (before, now))
             assert lineage.moved[node] == (was != is_now)
         seen, before = seen | now.keys(), now
+
+
+@pytest.mark.parametrize("former", [[0], [0, 1, 0, 1]])
+def test_former_numbers_of_another_length_are_refused(former):
+    cover = Cover.from_labels([0, 0])
+    with pytest.raises(ValueError, match="each of the 2 nodes"):
+        track(cover, track(cover), former)
 
 
 def test_memory_follows_the_memberships_and_not_their_pairs():
