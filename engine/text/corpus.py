@@ -44,7 +44,8 @@ class Corpus:
         holders = self._holders[folds].sum(axis=0)
         kept = holders > 0
         if np.count_nonzero(kept) > MAX_VOCABULARY:
-            kept[np.argsort(-holders, kind="stable")[MAX_VOCABULARY:]] = False
+            # Equals go together. Scoring stops at an unknown prefix, so each must stay.
+            kept = holders > np.sort(holders)[-MAX_VOCABULARY - 1]
         rarity = np.where(kept, 1 + np.log((1 + len(rows)) / (1 + holders)), 0)
         parts = [part for fold in folds for part in self._counts[fold]]
         vocabulary = Vocabulary.from_keys(self._vocabulary.keys[kept])

@@ -48,7 +48,7 @@ def tf_idf(counts: Counts, rarity: Floats) -> csr_array:
     values = (1 + np.log(counts.counts)) * rarity[counts.grams]
     sizes = np.diff(counts.starts)
     lengths = np.sqrt(np.add.reduceat(values**2, counts.starts[:-1][sizes > 0]))
-    values /= np.repeat(lengths, sizes[sizes > 0])
+    values /= np.repeat(np.where(lengths > 0, lengths, 1), sizes[sizes > 0])
     starts = counts.starts.astype(np.int32)
     return csr_array((values, counts.grams, starts), shape=(len(sizes), len(rarity)))
 

@@ -24,3 +24,11 @@ def test_a_full_vocabulary_keeps_the_grams_that_most_of_its_own_texts_hold(monke
     texts = ["abc", "abc", "xyz", "xyz", "xyz"]
     vocabulary = Corpus(texts, np.array([0, 0, 0, 1, 1])).features(without=1).vocabulary
     assert vocabulary.count(hash_grams(["abc", "xyz"])).known[:, 2].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("limit", [5, 20, 40])
+def test_a_full_vocabulary_keeps_no_gram_that_scoring_cannot_reach(monkeypatch, limit):
+    monkeypatch.setattr(corpus, "MAX_VOCABULARY", limit)
+    texts = ["free prize now", "a prize for now", "you are free"]
+    vocabulary = Corpus(texts, np.arange(3)).features().vocabulary
+    assert len(set(vocabulary.count(hash_grams(texts)).grams)) == len(vocabulary) <= limit
