@@ -9,7 +9,6 @@ from stream_app.errors import ServiceError, UsageError
 from stream_app.events.records import BATCH_ROWS
 from stream_app.files.timeline import Timeline
 from stream_app.pipeline.monitor import Snapshot
-from stream_app.replay.export import export
 from stream_app.replay.graph_file import save_graph
 from stream_app.replay.periods import Periods, Schedule
 from stream_app.replay.pipeline import Pipeline
@@ -80,6 +79,8 @@ def _drive(
 def _keep_graph(snapshot: Snapshot, request: Request, report: Report) -> None:
     save_graph(request.out, snapshot.number, snapshot.graph)
     if request.export:
+        from stream_app.replay.export import export  # networkx is slow to import.
+
         report(f"Writing {request.export}")
         export(snapshot, request.export)
 
