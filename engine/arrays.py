@@ -1,6 +1,6 @@
-"""The array types that the engine passes around."""
+"""The array types that the engine passes around, and what numpy lacks for them."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,3 +21,17 @@ def with_room(array: Array, rows: int) -> Array:
     longer: Array = np.empty_like(array, shape=(max(rows, len(array) * 3 // 2), *array.shape[1:]))
     longer[: len(array)] = array
     return longer
+
+
+def distinct(keys: Array) -> Array:
+    """Rising. It sorts the keys in place, which is many times quicker than ``np.unique``."""
+    keys.sort()
+    first = np.ones(len(keys), np.bool_)
+    first[1:] = keys[1:] != keys[:-1]
+    return cast(Array, keys[first])
+
+
+def crossed(before: NDArray[np.integer], after: NDArray[np.integer]) -> tuple[Ints, Ints, Ints]:
+    """Each pair of labels that two labellings give one item, and to how many. None is negative."""
+    pairs, shared = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
+    return pairs >> 32, pairs & 0xFFFFFFFF, shared

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats, Indices, Ints
+from engine.arrays import Floats, Indices, Ints, distinct
 from engine.compiled import kernel
 
 Keys = NDArray[np.uint64]
@@ -90,8 +90,9 @@ class Vocabulary:
     @classmethod
     def from_texts(cls, texts: Sequence[str]) -> Self:
         """All n-grams of the texts."""
-        keys = _distinct(np.concatenate([_distinct(hash_grams(b).keys) for b in blocks(texts)]))
-        return cls.from_keys(keys)
+        parts = [distinct(hash_grams(block).keys.ravel()) for block in blocks(texts)]
+        keys = distinct(np.concatenate(parts))
+        return cls.from_keys(keys[keys > 0])
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -108,12 +109,6 @@ class Vocabulary:
         _count(grams, self.keys, self.directory, shift, np.zeros(len(self), np.int32), found)
         used = found.starts[-1]
         return found._replace(grams=found.grams[:used], counts=found.counts[:used])
-
-
-def _distinct(keys: Keys) -> Keys:
-    """In rising order, without 0. Sorting is several times quicker here than ``np.unique``."""
-    rising = np.sort(keys, axis=None)
-    return rising[np.diff(rising, prepend=np.uint64(0)) > 0]
 
 
 @cache

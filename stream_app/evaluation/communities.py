@@ -4,7 +4,7 @@ from itertools import compress, repeat
 
 import numpy as np
 
-from engine.arrays import Indices
+from engine.arrays import Indices, distinct
 from engine.communities import quality
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
@@ -63,10 +63,9 @@ def _known(facts: Facts, numbers: dict[str, int]) -> tuple[Cover, int]:
     present = nodes >= 0
     groups = numbered([*compress(facts.values, present.tolist())])
     count = int(groups.max()) + 1
-    pairs = np.sort(nodes[present] * count + groups)
-    distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+    pairs = distinct(nodes[present] * count + groups)
     absent = {*compress(facts.keys, (~present).tolist())}
-    return Cover.from_pairs(len(numbers), *np.divmod(distinct, count)), len(absent)
+    return Cover.from_pairs(len(numbers), *np.divmod(pairs, count)), len(absent)
 
 
 def _agreement(known: Cover, found: Cover) -> Figures:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Bools, Floats, crossed
 from engine.communities.graph import Graph
 from engine.communities.louvain.chance import beats_chance
-from engine.communities.louvain.level import Labels, Level, compact, crossed
+from engine.communities.louvain.level import Labels, Level, compact
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.resolution import Trial, fit
 from engine.communities.louvain.search import SMALL_GRAPH, homecoming, update

@@ -144,12 +144,6 @@ def compact(labels: Labels) -> Labels:
     return (np.cumsum(used, dtype=np.uint32) - np.uint32(1)).take(labels)
 
 
-def crossed(before: Labels, after: Labels) -> tuple[Ints, Ints, Ints]:
-    """Each pair of groups that share nodes: its label before, its label after, and how many."""
-    pairs, shared = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
-    return pairs >> 32, pairs & 0xFFFFFFFF, shared
-
-
 def _squares(rows: Floats, signs: Floats) -> Floats:
     squares: Floats = np.einsum("ij,ij,j->i", rows, rows, signs)
     return squares

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from engine.arrays import Bools
-from engine.communities.louvain.level import Labels, Level, compact, crossed, group_count
+from engine.arrays import Bools, crossed
+from engine.communities.louvain.level import Labels, Level, compact, group_count
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.planted import Planted
 

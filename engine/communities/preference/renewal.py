@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Bools, Indices, Ints
-from engine.communities.louvain.level import crossed
+from engine.arrays import Bools, Indices, Ints, crossed
 from engine.communities.preference.census import Census
 from engine.communities.preference.chance import proven, real
 from engine.communities.preference.choosing import NONE
@@ -79,7 +78,7 @@ def _continuing(census: Census, found: Census, pool: Ints) -> Bools:
     """Whether each part found holds most of an existing community, and so is that community."""
     old, number = census.labels[pool], found.count
     both = (old != NONE) & (found.labels != NONE)
-    community, part, shared = crossed(old[both].view(np.uint32), found.labels[both].view(np.uint32))
+    community, part, shared = crossed(old[both], found.labels[both])
     return np.bincount(part[2 * shared > census.totals.size[community]], minlength=number) > 0
 
 

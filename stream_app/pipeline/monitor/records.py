@@ -26,7 +26,7 @@ class Published(msgspec.Struct, frozen=True, gc=False):
     value: bytes
     """One JSON object."""
     gone: bool = False
-    """Whether a community died, or a node left."""
+    """Whether the node has left, so that its key is due a tombstone."""
 
 
 class _Quality(msgspec.Struct, gc=False):
@@ -96,7 +96,7 @@ def community_records(snapshot: Snapshot, stirred: Bools) -> Iterator[Published]
         for id, method, event, related, size in found.happenings.values():
             if event is Event.DIED:
                 last = _Event(id, method, *_stamp(snapshot), event, related, size)
-                yield Published(id, _encode(last), gone=True)
+                yield Published(id, _encode(last))
 
 
 def membership_records(snapshot: Snapshot, nodes: Ints, left: list[str]) -> Iterator[Published]:

@@ -5,11 +5,11 @@ another thread without a copy, and whole numbers make its sums the same in any o
 """
 
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 
-from engine.arrays import Array, Bools, Ints
+from engine.arrays import Bools, Ints
 from engine.compiled import kernel
 
 _ADD, _SUBTRACT, _REPLACE, _COMPARE = range(4)
@@ -86,14 +86,6 @@ class Tally:
         keys.resize(count, refcheck=False)
         values.resize((count, values.shape[1]), refcheck=False)
         return cls(keys, values)
-
-
-def distinct(keys: Array) -> Array:
-    """Rising. It sorts the keys in place, which is many times quicker than ``np.unique``."""
-    keys.sort()
-    first = np.ones(len(keys), np.bool_)
-    first[1:] = keys[1:] != keys[:-1]
-    return cast(Array, keys[first])
 
 
 def joined(first: Ints, second: Ints) -> Ints:

@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.arrays import Bools, Bytes, Indices, Ints
+from engine.arrays import Bools, Bytes, Indices, Ints, distinct
 from engine.compiled import kernel, prefetch
 from stream_app.events.batches import MILLION, Decisions
 from stream_app.events.columns import Columns
 from stream_app.pipeline.monitor.ledger.roster import REFUSED
 from stream_app.pipeline.monitor.mail import ADVERTISING, BETP, RECEIVED, SENT, advertises
-from stream_app.pipeline.monitor.tally import Tally, distinct, tie
+from stream_app.pipeline.monitor.tally import Tally, tie
 
 FUSED_COLUMNS = 4
 """In a row of ``Fused``, those before the BetP."""

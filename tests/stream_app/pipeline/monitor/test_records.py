@@ -118,7 +118,8 @@ def test_a_merger_a_split_and_a_death_are_told(m):
     assert (split[f"{m}3"], split[f"{m}5"]) == (("split", [f"{m}5"]), ("split", [f"{m}3"]))
     died = watch.update(*(node(name, deleted=True) for name in people("b", 6)))
     assert events_of(died) == {"s5": ("died", []), "p5": ("died", [])}
-    assert all(record.gone for record in died.communities + died.memberships)
+    assert all(record.gone for record in died.memberships)
+    assert not any(record.gone for record in died.communities)
 
 
 def test_a_node_without_ties_has_no_community_and_one_that_leaves_is_marked():
