@@ -47,6 +47,9 @@ def run(quick: bool) -> dict[str, object]:
         attributed.append(_against_leiden(name, graph, 1 if quick else 3))
     columns: Sequence[str] = "graph", "ours", "PLM", "ratio", "our modularity", "PLM's"
     table("CPU seconds at resolution 1", columns, [race.row() for race in plain])
+    if not quick:
+        unlike = [_against_plm(*case, 3).row() for case in graphs.unlike_graphs().items()]
+        table("The same on graphs with no target", columns, unlike)
     columns = "graph", "ours", "plain Leiden", "ratio", "fitted resolution"
     table("With four attributes and a fitted resolution", columns, [r.row() for r in attributed])
     ratios = {

@@ -36,6 +36,7 @@ def run(quick: bool) -> dict[str, object]:
         rows.append((name, ours, peer, f"{ratios[-1]:.1f}", *scores))
     table("CPU seconds", ("graph", "assign", "LFM", "ratio", "our F1", "LFM's"), rows)
     if not quick:
+        _unlike_graphs()
         _other_forms(small)
     return {"ratios": {"networkit": round(min(ratios), 2)}}
 
@@ -57,6 +58,14 @@ def _timed_peer(graph: Graph, repeats: int) -> tuple[Timing, Cover]:
     copy = graphs.to_networkit(graph)
     timing, found = cpu_seconds(lambda: lfm(copy, 0), repeats)
     return timing, from_networkit(found)
+
+
+def _unlike_graphs() -> None:
+    rows = []
+    for name, graph in graphs.unlike_graphs().items():
+        ours, peer = _timed(graph, Assign(), 3)[0], _timed_peer(graph, 3)[0]
+        rows.append((name, ours, peer, f"{peer.median / ours.median:.1f}"))
+    table("The same on graphs with no target", ("graph", "assign", "LFM", "ratio"), rows)
 
 
 def _other_forms(small: Graph) -> None:

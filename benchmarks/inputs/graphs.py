@@ -74,6 +74,19 @@ def dblp() -> Graph:
     return edge_list(folder() / "dblp" / "edges.tsv.gz")[0]
 
 
+def unlike_graphs() -> dict[str, Graph]:
+    """Graphs unlike those that the targets name: small, or with no communities at all."""
+    lattice = np.arange(250_000).reshape(500, 500)
+    sources = np.concatenate([lattice[:, 1:].ravel(), lattice[1:].ravel()])
+    targets = np.concatenate([lattice[:, :-1].ravel(), lattice[:-1].ravel()])
+    ends = np.random.default_rng(0).integers(50_000, size=(2, 500_000))
+    return {
+        "email-eu, 16,000 ties": labelled_graphs()["email-eu"].graph,
+        "random, 500,000 ties": Graph.from_edges(50_000, *ends),
+        "lattice, 500,000 ties": Graph.from_edges(lattice.size, sources, targets),
+    }
+
+
 def labelled_graphs() -> dict[str, Labelled]:
     """Every public set whose true groups are disjoint."""
     data = folder()
