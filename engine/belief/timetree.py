@@ -12,6 +12,8 @@ A reference is ``address << 16 | length`` for a list, and ``-address`` for a for
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from engine.arrays import Floats, Ints
 from engine.belief.masses import Sparse
 from engine.belief.weights import SET_BITS, UNIT, Weights
@@ -174,17 +176,23 @@ def _to_mass(sums: Ints, q: Floats, out: Sparse, row: int) -> float:
     # Most sets of a large frame lie in no focal set but the whole, and share its commonality.
     least = q[-1]
     least_scaled = math.exp(max(least - top, _NO_TRACE))
+    # The others are listed first, in the row's own room: a branch here could not be predicted.
+    first = end = np.uint64(starts[row])
     for subset in range(1, len(q)):
-        lost = q[subset] == least or q[subset] - top < _NO_TRACE
-        q[subset] = least_scaled if lost else math.exp(q[subset] - top)
+        sets[end], values[end] = subset, q[subset] - top
+        end += np.uint64((q[subset] != least) & (q[subset] - top >= _NO_TRACE))
+        q[subset] = least_scaled
+    for k in range(first, end):
+        q[sets[k]] = math.exp(values[k])
     # 3. From commonalities to masses.
     _over_supersets(q, -1.0)
-    agreed, end = 0.0, starts[row]
+    agreed, end = 0.0, first
     for subset in range(1, len(q)):
         sets[end], values[end] = subset, q[subset]
-        agreed += q[subset] if q[subset] > _NO_MASS else 0.0
-        end += q[subset] > _NO_MASS
-    for k in range(starts[row], end):
+        end += np.uint64(q[subset] > _NO_MASS)
+    for k in range(first, end):
+        agreed += values[k]
+    for k in range(first, end):
         values[k] /= agreed
     starts[row + 1] = end
     return max(0.0, 1 - agreed * math.exp(max(top, _NO_TRACE)))
