@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from multiprocessing import Process
 from typing import NamedTuple
 
 import msgspec
@@ -18,10 +19,14 @@ from benchmarks.harness.rounds import MonitorMeter, Rounds, decided
 from benchmarks.harness.throughput import Output, Slices
 from benchmarks.harness.workers import Worker, cpu_seconds
 from benchmarks.inputs.feed import BLOCK, FLAT, NESTED, NESTED_FIELDS, Feed, Record
+from benchmarks.inputs.networks import PlantedNetwork
 from benchmarks.local_kafka import LocalKafka
 from benchmarks.peers import Assignment
 from benchmarks.peers.agreement import agreeing
 from benchmarks.peers.job import Event
+from stream_app.pipeline.monitor import Monitor
+from stream_app.settings import Settings
+from stream_app.web.live import LiveView
 
 TIES = 200_000
 MESSAGES_PER_DAY = 30_000
@@ -86,15 +91,25 @@ VARIANTS = {
 
 def run(quick: bool) -> dict[str, object]:
     size, feed = QUICK if quick else FULL, Feed(TIES)
+    (compiling := Process(target=_compile_monitor)).start()
     with LocalKafka(full_speed=not quick) as kafka:
-        figures, decisions = _beside_peers(kafka, feed, size)
+        figures, decisions = _beside_peers(kafka, feed, size, compiling)
         if not quick:
             figures["relative_cost"] = _variants(kafka, feed, decisions)
     return figures
 
 
+def _compile_monitor() -> None:
+    """Some kernels serve only later snapshots, and compiling those would be taken for work."""
+    network, monitor, view = PlantedNetwork(10), Monitor(Settings()), LiveView(Settings())
+    for _ in range(2):
+        monitor.learn(network.events())
+        view.publish(monitor.snapshot().snapshot)
+        network.stir(0.1)
+
+
 def _beside_peers(
-    kafka: LocalKafka, feed: Feed, size: Size
+    kafka: LocalKafka, feed: Feed, size: Size, compiling: Process
 ) -> tuple[dict[str, object], dict[str, Event]]:
     with Deployment(kafka, "ours", {}) as ours:
         classifier = ours.start("classifier")
@@ -103,6 +118,7 @@ def _beside_peers(
             (kafka.folder / f"{kind}.jsonl").write_text("\n".join(value for _, value in records))
         rounds = _rounds(ours, feed, size, VARIANTS["usual"])
         rounds.warm_up([classifier])
+        compiling.join()
         # Started on traffic that is waiting, it takes its first snapshot at once.
         wait_for_snapshot(monitor := ours.start("monitor"), TIES)
         meter = MonitorMeter(monitor, rounds)
