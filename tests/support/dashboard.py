@@ -126,7 +126,7 @@ def serve():
 @pytest.fixture(scope="module")
 def browser():
     """Not for the session: while Playwright runs, no other event loop can on this thread."""
-    from benchmarks import chromium
+    from benchmarks.harness import chromium
 
     if not chromium.executable():
         pytest.skip(chromium.MISSING)
