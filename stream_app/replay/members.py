@@ -1,7 +1,8 @@
 """Everyone's communities at a snapshot, as the rows of ``members.csv``."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -11,22 +12,19 @@ from stream_app.files.wording import moment
 from stream_app.pipeline.monitor import Snapshot
 from stream_app.pipeline.monitor.communities import Communities
 
-HEADER = b"snapshot,time,node,sugeno,preference,degrees\r\n"
+COLUMNS = ("snapshot", "time", "node", "sugeno", "preference", "degrees")
 _FORMULA = re.compile(r"\s*(?:[=+\-@']|\Z)")
-_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
-def member_rows(snapshot: Snapshot) -> bytes:
-    """Only a node's id can need quoting, so the rest is spared ``csv``'s look at each character."""
-    stamp = f"{snapshot.number},{moment(snapshot.time)}"
-    columns = (
-        [node if node.isalnum() else _inert(node) for node in snapshot.nodes],
+def member_rows(snapshot: Snapshot) -> Iterator[tuple[object, ...]]:
+    return zip(
+        repeat(snapshot.number),
+        repeat(moment(snapshot.time)),
+        map(_inert, snapshot.nodes),
         community_cells(snapshot.sugeno),
         community_cells(snapshot.preference),
         degree_cells(snapshot.preference),
     )
-    rows = map(",".join, zip(*columns, strict=True))
-    return "".join([f"{stamp},{row}\r\n" for row in rows]).encode()
 
 
 def community_cells(found: Communities) -> list[str]:
@@ -54,5 +52,4 @@ def _cells(cover: Cover, words: Sequence[str], places: Indices | Ints) -> list[s
 
 def _inert(node: str) -> str:
     """Puts an apostrophe before what a spreadsheet would run as a formula, and before another."""
-    cell = f"'{node}" if _FORMULA.match(node) else node
-    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+    return f"'{node}" if _FORMULA.match(node) else node

@@ -1,5 +1,6 @@
 """The files that a replay writes."""
 
+import csv
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +13,7 @@ from stream_app.events.records import DeadLetter
 from stream_app.events.writer import DecisionWriter
 from stream_app.pipeline.monitor import Update
 from stream_app.replay.graph_file import GRAPH_FILE
-from stream_app.replay.members import HEADER, member_rows
+from stream_app.replay.members import COLUMNS, member_rows
 from stream_app.settings import Settings
 
 FILES = (
@@ -38,11 +39,14 @@ class Results:
         self.folder.mkdir(parents=True, exist_ok=True)
         # It is written last, and an earlier run's must not be scored with these results.
         (self.folder / GRAPH_FILE).unlink(missing_ok=True)
+        *records, members = (self.folder / name for name in FILES)
         with ExitStack() as files:
-            self._decisions, self._communities, self._memberships, self._dead, self._members = (
-                files.enter_context((self.folder / name).open("wb")) for name in FILES
+            self._decisions, self._communities, self._memberships, self._dead = (
+                files.enter_context(path.open("wb")) for path in records
             )
-            self._members.write(HEADER)
+            table = files.enter_context(members.open("w", encoding="utf-8", newline=""))
+            self._members = csv.writer(table)
+            self._members.writerow(COLUMNS)
             self._files = files.pop_all()
         return self
 
@@ -61,4 +65,4 @@ class Results:
     def write_snapshot(self, update: Update) -> None:
         self._communities.writelines(record.value + b"\n" for record in update.communities)
         self._memberships.writelines(record.value + b"\n" for record in update.memberships)
-        self._members.write(member_rows(update.snapshot))
+        self._members.writerows(member_rows(update.snapshot))
