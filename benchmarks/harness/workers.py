@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 import urllib.error
 import urllib.request
@@ -14,6 +13,7 @@ from typing import Self, TypeVar
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.harness.commands import BELIEFSTREAM
 from benchmarks.local_kafka import free_ports
 from stream_app.settings import Settings, load_settings
 
@@ -50,7 +50,7 @@ class Worker:
         settings = {"web.port": free_ports(1)[0], **settings}
         self.role, self.log = role, log
         self.url = f"http://127.0.0.1:{settings['web.port']}"
-        command = [sys.executable, "-m", "stream_app", "run", "--broker", address, "--role", role]
+        command = [*BELIEFSTREAM, "run", "--broker", address, "--role", role]
         with log.open("ab") as output:
             self.process = subprocess.Popen(
                 [*command, *assignments(settings)], stdout=output, stderr=output

@@ -3,19 +3,19 @@
 import json
 import shutil
 import subprocess
-import sys
 import urllib.request
 from contextlib import contextmanager, suppress
 
 import pytest
 
+from benchmarks.harness.commands import BELIEFSTREAM
 from benchmarks.harness.workers import Worker, assignments
 
 RECEIVERS = [f"reader{number}" for number in range(8)]
 
 
 def command_line(values, *arguments):
-    return [sys.executable, "-m", "stream_app", *map(str, arguments), *assignments(values)]
+    return [*BELIEFSTREAM, *map(str, arguments), *assignments(values)]
 
 
 def beliefstream(values, *arguments, stdin=""):
