@@ -11,8 +11,8 @@ from benchmarks.inputs import graphs
 from benchmarks.inputs.networks import decided, edge_events, numbers, rewired
 from engine.communities.graph import Graph
 from engine.communities.quality import modularity, nmi
+from engine.pairs import tie
 from stream_app.pipeline.monitor import Monitor, Update
-from stream_app.pipeline.monitor.tally import tie
 from stream_app.settings import Settings
 from stream_app.web.live import LiveView
 
@@ -71,7 +71,7 @@ def _costs(graph: Graph, repeats: int) -> tuple[dict[str, Timing], Update]:
     """Half of the changed ties are deleted, and half are new, between random nodes."""
     random, monitor, view = np.random.default_rng(0), Monitor(Settings()), LiveView(Settings())
     u, v, _ = graph.edges()
-    ties = tie(u.astype(np.int64), v.astype(np.int64))
+    ties = tie(u, v)
     monitor.learn(edge_events(ties))
     view.publish((update := monitor.snapshot()).snapshot)
     list(update.checkpoint(full=True))

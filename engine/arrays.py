@@ -29,9 +29,3 @@ def distinct(keys: Array) -> Array:
     first = np.ones(len(keys), np.bool_)
     first[1:] = keys[1:] != keys[:-1]
     return cast(Array, keys[first])
-
-
-def crossed(before: NDArray[np.integer], after: NDArray[np.integer]) -> tuple[Ints, Ints, Ints]:
-    """Each pair of labels that two labellings give one item, and to how many. None is negative."""
-    pairs, shared = np.unique(before.astype(np.int64) << 32 | after, return_counts=True)
-    return pairs >> 32, pairs & 0xFFFFFFFF, shared

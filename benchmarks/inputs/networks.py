@@ -5,11 +5,11 @@ from numpy.typing import ArrayLike
 
 from engine.arrays import Ints
 from engine.belief import Masses
+from engine.pairs import ends, tie
 from stream_app.events.batches import Decisions, Edges, Messages
 from stream_app.pipeline.classifier import Classifier
 from stream_app.pipeline.monitor import Snapshot
 from stream_app.pipeline.monitor.communities import Communities
-from stream_app.pipeline.monitor.tally import ends, tie
 from stream_app.pipeline.network import BeliefNetwork
 from stream_app.settings import Settings
 
@@ -31,7 +31,7 @@ def strongest(snapshot: Snapshot, found: Communities, nodes: int) -> Ints:
 
 
 def edge_events(added: Ints, removed: ArrayLike = (), time: int = 0) -> Edges:
-    """Events that declare some ties and delete others. A tie is a key of ``tally.tie``."""
+    """Events that declare some ties and delete others. A tie is a key of ``pairs.tie``."""
     ties = np.concatenate((added, np.asarray(removed, np.int64)))
     sources, targets = ends(ties)
     return Edges(

@@ -27,9 +27,9 @@ from engine.communities.preference import preference_communities
 from engine.communities.quality import modularity, overlapping_nmi
 from engine.communities.sugeno import sugeno_louvain
 from engine.communities.tracking import Event, track
+from engine.pairs import tie
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor import Monitor, Snapshot, Span
-from stream_app.pipeline.monitor.tally import tie
 from stream_app.settings import Settings
 
 WEEK = 7 * 86_400 * SECOND
@@ -65,7 +65,7 @@ def after_noise(quick: bool) -> dict[str, object]:
 
 def _after_noise(graph: Graph) -> tuple[int, list[float]]:
     u, v, weights = graph.edges()
-    ties, monitor = tie(u.astype(np.int64), v.astype(np.int64)), Monitor(Settings())
+    ties, monitor = tie(u, v), Monitor(Settings())
     declared = edge_events(ties)
     declared.weight[:] = weights
     monitor.learn(declared)

@@ -7,6 +7,7 @@ import numpy as np
 from engine.arrays import Bools, Indices, Ints, with_room
 from engine.communities.cover import Cover
 from engine.compiled import kernel
+from engine.pairs import joined
 
 LEAST_LIKENESS = 0.25
 """A community that swapped more than half its members is still itself at this Jaccard index."""
@@ -27,7 +28,7 @@ class Overlaps(NamedTuple):
     def between(cls, before: Cover, after: Cover, old_sizes: Ints) -> Self:
         """Two covers of the same nodes. ``old_sizes`` also counts the members who have left."""
         new_sizes, done, used = after.sizes, 0, 0
-        members = np.sort(before.communities.astype(np.int64) << 32 | before.nodes)
+        members = np.sort(joined(before.communities, before.nodes))
         rows, sizes = (after.offsets, after.communities), (old_sizes, new_sizes)
         tally, pairs = np.zeros((2, len(new_sizes) + 1), np.int64), np.empty((0, 3), np.int64)
         while done < len(members):
@@ -35,7 +36,7 @@ class Overlaps(NamedTuple):
             done, used = _pair_up(members, rows, sizes, tally, pairs, (done, used))
         old, new, shared = pairs[:used].T
         likeness = shared / (old_sizes[old] + new_sizes[new] - shared)
-        old, new, shared = pairs[np.lexsort((old << 32 | new, -likeness))].T
+        old, new, shared = pairs[np.lexsort((joined(old, new), -likeness))].T
         return cls(old, new, 2 * shared > old_sizes[old], 2 * shared > new_sizes[new])
 
 

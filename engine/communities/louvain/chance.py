@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from engine.arrays import Bools, Indices, Ints
+from engine.arrays import Bools, Ints
 from engine.communities.graph import Graph
 from engine.communities.louvain.level import Labels, Level
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.search import maximise
 from engine.keys import ABSENT, KeyTable
+from engine.pairs import tie
 
 MOST_SAMPLES = 10
 SAMPLED_TIES = 10_000
@@ -58,16 +59,11 @@ def rewired(graph: Graph, random: np.random.Generator) -> Graph:
         order, turned = random.permutation(len(u)), random.random(len(u)) < 0.5
         u, v = np.where(turned, v, u)[order], np.where(turned, u, v)[order]
         near, far = u[: 2 * pairs], np.roll(v[: 2 * pairs], pairs)
-        free = (near != far) & _are_new(_keys(near, far), _keys(u, v))
+        free = (near != far) & _are_new(tie(near, far), tie(u, v))
         taken = free & np.roll(free, pairs)
         np.copyto(v[: 2 * pairs], far, where=taken)
         swapped += int(np.count_nonzero(taken)) // 2
     return Graph.from_edges(graph.node_count, u, v, random.permutation(weights))
-
-
-def _keys(u: Indices, v: Indices) -> Ints:
-    keys: Ints = np.minimum(u, v).astype(np.int64) << 32 | np.maximum(u, v)
-    return keys
 
 
 def _are_new(offered: Ints, present: Ints) -> Bools:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Bools, Floats, crossed
+from engine.arrays import Bools, Floats
 from engine.communities.graph import Graph
 from engine.communities.louvain.chance import beats_chance
 from engine.communities.louvain.level import Labels, Level, compact
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.resolution import Trial, fit
 from engine.communities.louvain.search import SMALL_GRAPH, homecoming, update
+from engine.pairs import crossed
 
 DRIFT = 1.2
 """A fitted resolution is held until Newman's estimate has moved by this factor."""

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from engine.arrays import Bools, crossed
+from engine.arrays import Bools
 from engine.communities.louvain.level import Labels, Level, compact, group_count
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.planted import Planted
+from engine.pairs import crossed
 
 SMALL_GRAPH = 50_000
 MOST_ATTEMPTS = 4

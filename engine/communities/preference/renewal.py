@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from engine.arrays import Bools, Indices, Ints, crossed
+from engine.arrays import Bools, Indices, Ints
 from engine.communities.preference.census import Census
 from engine.communities.preference.chance import proven, real
 from engine.communities.preference.choosing import NONE
 from engine.communities.preference.discovery import discover
 from engine.communities.preference.merging import alike
+from engine.pairs import crossed
 
 UPHEAVAL = 0.5
 """A community in which this share of the members changed is always searched for parts."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.communities.cover import Cover
+from engine.pairs import ends, joined
 from stream_app.pipeline.monitor.ledger.nodes import Declarations
-from stream_app.pipeline.monitor.tally import ends, joined
 
 TOP_CATEGORIES = 3
 

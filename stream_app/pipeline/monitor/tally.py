@@ -88,21 +88,6 @@ class Tally:
         return cls(keys, values)
 
 
-def joined(first: Ints, second: Ints) -> Ints:
-    """One key for two numbers below 2³¹."""
-    return first << 32 | second
-
-
-def ends(keys: Ints) -> tuple[Ints, Ints]:
-    """The two numbers that were joined in each key."""
-    return keys >> 32, keys & 0xFFFFFFFF
-
-
-def tie(first: Ints, second: Ints) -> Ints:
-    """The key of two nodes, in either order."""
-    return joined(np.minimum(first, second), np.maximum(first, second))
-
-
 @kernel
 def _add_runs(order: Ints, rows: tuple[Ints, Ints], out: tuple[Ints, Ints]) -> int:
     (keys, values), (out_keys, sums) = rows, out

@@ -13,10 +13,10 @@ import numpy as np
 from engine.arrays import Bools, Floats, Indices, Ints, distinct
 from engine.communities.graph import Graph
 from engine.compiled import kernel
+from engine.pairs import ends, joined
 from stream_app.events.batches import MILLION
 from stream_app.pipeline.monitor.ledger.edges import declared_weights
 from stream_app.pipeline.monitor.ledger.ledger import Frozen
-from stream_app.pipeline.monitor.tally import ends, joined
 
 # Sorting holds the GIL, so names are sorted in parts that each take a few milliseconds.
 _SORTED_AT_ONCE = 20_000

@@ -10,6 +10,7 @@ from engine.arrays import Ints
 from engine.belief import Frame
 from engine.communities.cover import Cover
 from engine.communities.tracking import Lineage
+from engine.pairs import ends, joined
 from stream_app.events.columns import FormatError
 from stream_app.pipeline.monitor.checkpoint.pieces import State
 from stream_app.pipeline.monitor.communities import Method
@@ -19,7 +20,7 @@ from stream_app.pipeline.monitor.ledger.ledger import Clocks, Frozen
 from stream_app.pipeline.monitor.ledger.nodes import Declarations
 from stream_app.pipeline.monitor.ledger.traffic import Totals
 from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
-from stream_app.pipeline.monitor.tally import Tally, ends, joined
+from stream_app.pipeline.monitor.tally import Tally
 from stream_app.settings.belief import FrameSettings
 
 

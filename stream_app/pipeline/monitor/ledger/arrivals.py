@@ -8,11 +8,12 @@ import numpy as np
 
 from engine.arrays import Bools, Bytes, Indices, Ints, distinct
 from engine.compiled import kernel, prefetch
+from engine.pairs import tie
 from stream_app.events.batches import MILLION, Decisions
 from stream_app.events.columns import Columns
 from stream_app.pipeline.monitor.ledger.roster import REFUSED
 from stream_app.pipeline.monitor.mail import ADVERTISING, BETP, RECEIVED, SENT, advertises
-from stream_app.pipeline.monitor.tally import Tally, tie
+from stream_app.pipeline.monitor.tally import Tally
 
 FUSED_COLUMNS = 4
 """In a row of ``Fused``, those before the BetP."""

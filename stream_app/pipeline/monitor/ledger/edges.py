@@ -11,13 +11,14 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
 from engine.compiled import kernel
+from engine.pairs import ends, tie
 from stream_app.events.batches import Edges
 from stream_app.events.columns import Columns
 from stream_app.pipeline.clock import NEVER
 from stream_app.pipeline.monitor.ledger.layered import Layered
 from stream_app.pipeline.monitor.ledger.nodes import Deletions
 from stream_app.pipeline.monitor.ledger.roster import REFUSED, widened
-from stream_app.pipeline.monitor.tally import Tally, ends, tie
+from stream_app.pipeline.monitor.tally import Tally
 
 _EXISTENCE, _WEIGHED, _WEIGHT = range(3)
 _WIDTH = 3

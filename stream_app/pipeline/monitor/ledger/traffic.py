@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine.arrays import Bools, Ints
+from engine.pairs import ends
 from stream_app.events.batches import SECOND, Decisions
 from stream_app.pipeline.clock import NEVER
 from stream_app.pipeline.monitor.ledger.arrivals import FUSED_COLUMNS, Arrivals, Valuation
 from stream_app.pipeline.monitor.mail import BETP
-from stream_app.pipeline.monitor.tally import Tally, ends
+from stream_app.pipeline.monitor.tally import Tally
 from stream_app.settings import Settings
 
 SLICES = 30
