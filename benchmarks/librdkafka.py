@@ -26,13 +26,15 @@ from stream_app.broker.kafka.log import open_log
 from stream_app.broker.topics import Role
 from stream_app.events.reader import EventReader
 from stream_app.events.records import BATCH_ROWS, Records
+from stream_app.events.strings import Strings
 from stream_app.events.writer import DecisionWriter
 from stream_app.pipeline.classifier import Classifier
 from stream_app.pipeline.network import BeliefNetwork
 from stream_app.settings import Settings
 from stream_app.settings.broker import BrokerSettings
 
-Stage = Callable[[Sequence[bytes | None], Ints], tuple[bytes, list[str], list[bytes]]]
+Written = tuple[Strings, list[str], list[bytes]]
+Stage = Callable[[Sequence[bytes | None], Ints], Written]
 """From values and timestamps to lines of decisions, their keys, and pieces for the journal."""
 
 SLICES_PER_TRANSACTION = 3
@@ -70,10 +72,11 @@ def _staged(client: Callable[[Stage], float]) -> float:
     reader, writer = EventReader(settings), DecisionWriter(settings)
     classifier = Classifier(settings, BeliefNetwork(settings))
 
-    def stage(values: Sequence[bytes | None], times: Ints) -> tuple[bytes, list[str], list[bytes]]:
+    def stage(values: Sequence[bytes | None], times: Ints) -> Written:
         outcome = classifier.classify(reader.messages(Records(values, times, lambda _: {}))[0])
         decisions = outcome.decisions
-        return writer.lines(decisions), decisions.address, [*outcome.held.pack(), *decisions.pack()]
+        pieces = [*outcome.held.pack(), *decisions.pack()]
+        return writer.records(decisions), decisions.address, pieces
 
     with closing(classifier.window):
         return client(stage)
@@ -101,7 +104,7 @@ async def _ours(deployment: Deployment, count: int, stage: Stage) -> float:
                 for first in range(0, len(fetched.values), BATCH_ROWS):
                     rows = slice(first, first + BATCH_ROWS)
                     lines, keys, pieces = stage(fetched.values[rows], fetched.timestamps[rows])
-                    writer.send_lines(decisions, lines, keys)
+                    writer.send(decisions, lines, keys)
                     writer.send(journal, pieces)
                 await writer.commit()
                 position = fetched.end
@@ -124,7 +127,7 @@ def _theirs(deployment: Deployment, count: int, linger_ms: int, stage: Stage) ->
                 stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, found)), np.int64)
                 np.fromiter(map(Message.offset, found), np.int64)
                 lines, keys, pieces = stage(list(map(Message.value, found)), 1000 * stamps)
-                topic, values = repeat(deployment.decisions), lines.split(b"\n")
+                topic, values = repeat(deployment.decisions), lines.data.tobytes().split(b"\n")
                 deque(map(writer.produce, topic, values, keys, repeat(0)), maxlen=0)
                 deque(map(writer.produce, repeat(journal), pieces), maxlen=0)
             writer.commit_transaction()

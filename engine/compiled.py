@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,6 +47,25 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
     return numba.void(array, numba.int64), emit
 
+
+def _copy_bytes(_typing: Any, source: Any, start: Any, count: Any, out: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def address(position: int, offset: int) -> Any:
+            array = context.make_array(signature.args[position])
+            data = array(context, builder, arguments[position]).data
+            return builder.gep(data, [arguments[offset]])
+
+        cgutils.raw_memcpy(builder, address(3, 4), address(0, 1), arguments[2], 1)
+        return context.get_dummy_value()
+
+    return numba.void(source, numba.int64, numba.int64, out, numba.int64), emit
+
+
+copy_bytes: Callable[[Any, int, int, Any, int], None] = intrinsic(_copy_bytes)
+"""In a kernel, ``copy_bytes(source, start, count, out, at)`` between two contiguous byte arrays.
+
+A constant count compiles to a single move.
+"""
 
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
 """In a kernel, start loading an element of a contiguous array that will be needed soon.

@@ -6,7 +6,7 @@ Classifier and monitor share no name, so one page can hold both. No label holds 
 import collections
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,10 @@ from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from engine.arrays import Bools, Bytes, Indices
 from engine.communities.tracking import Event
 from stream_app.events.batches import MILLION, Action, Decisions
+from stream_app.events.columns import Columns
 from stream_app.events.records import Kind
 from stream_app.settings import Settings
 
@@ -91,6 +93,21 @@ MONITOR = (
            "Births, splits and other events.", ("method", "event")),
 )
 # fmt: on
+
+
+@dataclass(frozen=True, slots=True)
+class Decided(Columns):
+    """The little that metrics need of decisions, to be kept until those are committed."""
+
+    decision: Bytes
+    action: Bytes
+    conflict: Indices
+    overruled: Bools
+    late: Bools
+
+    @classmethod
+    def of(cls, found: Decisions) -> Self:
+        return cls(found.decision, found.action, found.conflict, found.overruled, found.late)
 
 
 class BatchHistogram(Collector):
@@ -170,7 +187,7 @@ class ClassifierMetrics(_Instruments):
         """Count events that ended otherwise than in a decision."""
         self._counters["events_total"].labels(kind, outcome).inc(events)
 
-    def decided(self, decisions: Decisions) -> None:
+    def decided(self, decisions: Decided) -> None:
         self.count(Kind.MESSAGES, "decided", len(decisions))
         counts = np.bincount(decisions.decision)
         for mask in np.flatnonzero(counts):

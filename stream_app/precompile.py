@@ -82,9 +82,7 @@ def main() -> None:
     for seeds in ("random", "betweenness"):
         others = *_SHORT_WINDOWS, *_OTHER_METHODS, f"communities.preference.grow.seeds={seeds}"
         asyncio.run(rehearse(load_settings(None, others, {}), 2 * _TICKS_A_SESSION))
-    for batch in batches.encode_lines(b"{}\n", ["key"]):
-        batch.seal(0, 0, 0, transactional=True)
-        list(batches.encode(batches.decode(bytes(batch.data), 0).values))
+    batches.warm_up()
     Graph.from_edges(2, [0], [1])  # Only a graph with faint communities is tested against chance.
     texts = [f"{words} {number}" for words in ("win cash", "see you") for number in range(5)]
     train(texts, np.repeat(np.array([1, 2], np.uint8), 5), ("spam", "ham")).model.read(texts, 1)

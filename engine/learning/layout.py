@@ -48,9 +48,6 @@ class Sightings(NamedTuple):
     def take(self, rows: Ints | slice) -> "Sightings":
         return Sightings(self.ids[rows], self.odds[rows], self.signals[rows])
 
-    def put(self, rows: Ints | slice, others: "Sightings") -> None:
-        self.ids[rows], self.odds[rows], self.signals[rows] = others
-
 
 class Shape(NamedTuple):
     """What the columns depend on. Sets of classes are bit masks."""
@@ -79,6 +76,14 @@ class Shape(NamedTuple):
             np.zeros((rows, FINAL + 1), np.float32),
             np.zeros((rows, signals), np.int8),
         )
+
+    def without_fields(self, signals: Signals, old: "Shape") -> Signals:
+        """Signals that were made for other further fields, with those of the fields left blank."""
+        common, fitted = self._replace(fields=0), self.blank(len(signals)).signals
+        of_classes = common.blank(0).signals.shape[1] - common.width
+        fitted[:, : common.width] = signals[:, : common.width]
+        fitted[:, self.width :][:, :of_classes] = signals[:, old.width :][:, :of_classes]
+        return fitted
 
 
 def history_keys(ids: Ints) -> Ints:

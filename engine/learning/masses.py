@@ -1,5 +1,7 @@
 """Between belief functions and the model's log odds."""
 
+from functools import cache
+
 import numpy as np
 
 from engine.arrays import Floats
@@ -17,6 +19,7 @@ from engine.learning.layout import (
     UNIT,
     UNSCORED,
     Shape,
+    Sightings,
     Signals,
     Singles,
 )
@@ -26,22 +29,24 @@ _LEAST_SCORE = 1e-3
 _BETP, _PLAUSIBILITY = range(2)
 
 
-def describe(shape: Shape, content: Masses, combined: Masses) -> tuple[Singles, Signals, Floats]:
-    """Each message's first two odds, its own signals, and its classes' BetP and plausibility.
+def describe(shape: Shape, content: Masses, combined: Masses) -> tuple[Sightings, Floats]:
+    """What messages say of themselves, and their classes' BetP and plausibility.
 
-    Its own signals are the first block up to ``UNSCORED``, and then the logarithm of each BetP.
+    It fills in their first two odds, the first block of signals up to ``UNSCORED``, and the
+    logarithm of each class's BetP.
     """
-    rows = len(content)
-    odds, traits = (
-        np.empty((rows, 2), np.float32),
-        np.zeros((rows, UNSCORED + 1 + shape.classes), np.int8),
-    )
-    chances = np.zeros((rows, 2, shape.classes))
+    seen, chances = shape.blank(len(content)), np.zeros((len(content), 2, shape.classes))
+    sources = content.arrays, combined.arrays
+    _describe(*sources, *_shares(shape), shape.harmful, shape.width, *seen[1:], chances)
+    return seen, chances
+
+
+@cache
+def _shares(shape: Shape) -> tuple[Floats, Floats]:
+    """The share of each set's mass that BetP gives to each class, and to harm."""
     holds = np.arange(shape.whole + 1)[:, None] >> np.arange(shape.classes) & 1
     shares = holds / np.maximum(holds.sum(axis=1, keepdims=True), 1)
-    harm = shares @ holds[shape.harmful]
-    _describe(content.arrays, combined.arrays, shares, harm, shape.harmful, odds, traits, chances)
-    return odds, traits, chances
+    return shares, shares @ holds[shape.harmful]
 
 
 def learned_masses(shape: Shape, chances: Floats, odds: Singles, tilts: Singles) -> Masses:
@@ -73,8 +78,9 @@ def _describe(
     shares: Floats,
     harm: Floats,
     harmful: int,
+    width: int,
     odds: Singles,
-    traits: Signals,
+    signals: Signals,
     chances: Floats,
 ) -> None:
     whole, classes = len(shares) - 1, shares.shape[1]
@@ -101,16 +107,16 @@ def _describe(
         odds[row, 0], odds[row, 1] = _odds(risk, agreed, _LEAST), alone
 
         # BetP keeps a score's doubt, and so hardly tells 0.99 from 0.999.
-        traits[row, SCORE] = _signal(_odds(against, sided, _LEAST_SCORE) - alone) if sided else 0
-        traits[row, CONSTANT], traits[row, UNSCORED] = UNIT, UNIT * (sided == 0)
-        traits[row, PRIOR], traits[row, CONTEXT] = (
+        signals[row, SCORE] = _signal(_odds(against, sided, _LEAST_SCORE) - alone) if sided else 0
+        signals[row, CONSTANT], signals[row, UNSCORED] = UNIT, UNIT * (sided == 0)
+        signals[row, PRIOR], signals[row, CONTEXT] = (
             _signal(odds[row, 0]),
             _signal(odds[row, 0] - alone),
         )
-        traits[row, CERTAINTY] = _signal(abs(alone) - 2) if sided else 0
+        signals[row, CERTAINTY] = _signal(abs(alone) - 2) if sided else 0
         for one in range(classes):
             share = max(chances[row, _BETP, one] / agreed, _LEAST)
-            traits[row, UNSCORED + 1 + one] = _signal(np.log(np.float32(share)))
+            signals[row, width + one] = _signal(np.log(np.float32(share)))
 
 
 @kernel

@@ -87,23 +87,22 @@ class OnlineModel:
 
     def weigh(self, seen: Sightings, audit: Bools) -> Weighing:
         """Complete the signals and odds of some messages, and count those that are new."""
-        names, times = seen.ids[:, NAME].copy(), seen.ids[:, TIME]
-        new = np.ones(len(names), np.bool_)
-        for recent in self.recent:
-            if len(again := np.flatnonzero((found := recent.find(names)) >= 0)):
-                new[again] &= recent.ring.ids[found[again], TIME] != times[again]
-        keys = history_keys(seen.ids)
+        new, keys = self._are_new(seen), history_keys(seen.ids)
         awaited = self._meet(seen, keys)
         self.traffic.count(keys, seen, new)
         counts = self._histories.read(self.verdicts.rows, keys, seen)
         estimates = self._trail.follow(seen, counts, awaited)
-
-        risk, alone = (1 / (1 + np.exp(-seen.odds[:, column])) for column in (FINAL, CONTENT))
-        low, high = self._limits.doubtful
-        lasting = audit | ((np.maximum(risk, alone) > low) & (risk < high))
-        for recent, chosen in zip(self.recent, (new & ~lasting, new & lasting), strict=True):
-            recent.add(seen, np.flatnonzero(chosen))
+        self._remember(seen, audit, new)
         return Weighing(keys, counts, estimates)
+
+    def observe(self, seen: Sightings, audit: Bools) -> None:
+        """Count messages that another model has weighed, and keep the signals that it found."""
+        new, keys = self._are_new(seen), history_keys(seen.ids)
+        messages, rows = self._meet(seen, keys)
+        self.verdicts.rows.signals[rows] = seen.signals[messages]
+        self._trail.add(rows, corrected=rows[:0])
+        self.traffic.count(keys, seen._replace(signals=seen.signals.copy()), new)
+        self._remember(seen, audit, new)
 
     def erase(self, nodes: Ints) -> None:
         """Forget the messages that these nodes sent or received, and the verdicts on them."""
@@ -125,6 +124,20 @@ class OnlineModel:
             return np.nan, np.nan, 0
         risk, content = np.logaddexp(0, odds[:, [FINAL, CONTENT]]).mean(axis=0).tolist()
         return risk, content, len(odds)
+
+    def _are_new(self, seen: Sightings) -> Bools:
+        names, new = seen.ids[:, NAME].copy(), np.ones(len(seen.ids), np.bool_)
+        for recent in self.recent:
+            if len(again := np.flatnonzero((found := recent.find(names)) >= 0)):
+                new[again] &= recent.ring.ids[found[again], TIME] != seen.ids[again, TIME]
+        return new
+
+    def _remember(self, seen: Sightings, audit: Bools, new: Bools) -> None:
+        risk, alone = (1 / (1 + np.exp(-seen.odds[:, column])) for column in (FINAL, CONTENT))
+        low, high = self._limits.doubtful
+        lasting = audit | ((np.maximum(risk, alone) > low) & (risk < high))
+        for recent, chosen in zip(self.recent, (new & ~lasting, new & lasting), strict=True):
+            recent.add(seen, np.flatnonzero(chosen))
 
     def _meet(self, seen: Sightings, keys: Ints) -> tuple[Ints, Ints]:
         """Give the verdicts that came before their messages what only those can tell."""

@@ -1,4 +1,4 @@
-"""Picks the histories that did most to move a message's risk, and how much a verdict would help."""
+"""Picks the histories that did most to move a message's risk."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -60,16 +60,6 @@ def explain(seen: Sightings, keys: Ints, counts: Singles, effects: Singles, most
     reasons = np.zeros((len(counts), most), np.int32)
     _explain(seen, keys, counts, effects, np.empty(most, np.float32), reasons)
     return reasons
-
-
-def priorities(final: Singles, content: Singles, verdicts: Singles) -> Indices:
-    """In millionths, from the log odds and the number of verdicts on each message's sender.
-
-    It is highest where the risk is near ½ or far from the content's, and the verdicts are few.
-    """
-    risk, alone = 1 / (1 + np.exp(-final)), 1 / (1 + np.exp(-content))
-    doubt: Singles = np.maximum(4 * risk * (1 - risk), np.abs(risk - alone))
-    return (500_000 * doubt * (1 + 1 / (1 + verdicts))).astype(np.int32)
 
 
 @step

@@ -68,8 +68,9 @@ class VerdictTable:
     def awaiting(self, ids: Ints) -> tuple[Ints, Ints]:
         """Verdicts that came before these messages: the message of each, rising, and its row."""
         rows = self._latest.find(ids[:, NAME].copy())
-        messages = np.arange(len(rows))
-        found = [(messages[:0], rows[:0])]
+        if rows.max(initial=-1) < 0:
+            return rows[:0], rows[:0]
+        messages, found = np.arange(len(rows)), []
         while (chained := rows >= 0).any():
             found.append((messages := messages[chained], rows := rows[chained]))
             rows = self._earlier[rows]

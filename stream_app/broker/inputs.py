@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stream_app.broker.kafka.batches import MAX_PAYLOAD_BYTES, Batch, encode
+from stream_app.broker.kafka.batches import MAX_PAYLOAD_BYTES, Batch, append
 from stream_app.broker.kafka.log import KafkaLog
 from stream_app.broker.kafka.writer import Producer
 from stream_app.broker.routing import Routed, Router
@@ -33,13 +33,13 @@ class InputWriter:
         for home in np.flatnonzero(np.bincount(homes[homes >= 0])).tolist():
             rows = np.flatnonzero(homes == home).tolist()
             values, keys = [routed.values[row] for row in rows], [routed.keys[row] for row in rows]
-            outbox[TopicPartition(topic.name, home)] = list(encode(values, keys, stamp_ms))
+            outbox[TopicPartition(topic.name, home)] = append([], values, keys, stamp_ms)
         await self._produce(outbox)
         return too_large
 
     async def write_dead(self, letters: Sequence[DeadLetter]) -> None:
         at = TopicPartition(self._topics.name("dead-letters"), 0)
-        await self._produce({at: list(encode([letter.encode() for letter in letters]))})
+        await self._produce({at: append([], [letter.encode() for letter in letters])})
 
     async def _produce(self, outbox: Mapping[TopicPartition, Sequence[Batch]]) -> None:
         async with self._turn:

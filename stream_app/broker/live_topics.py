@@ -1,11 +1,12 @@
 """The service's topics as they are now. They may gain partitions, or be made again, at any time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from engine.arrays import Ints
 from stream_app.broker.topics import PER_PARTITION, Role, Topics
+from stream_app.events.strings import AnyStrings
 from stream_app.pipeline.identity import partitions_of
 from stream_app.state.log import Bound, Log, Topic, TopicPartition
 
@@ -27,7 +28,7 @@ class LiveTopics:
     def partition(self, role: Role, number: int) -> TopicPartition:
         return TopicPartition(self._topics[role].name, number)
 
-    def by_key(self, role: Role, keys: Sequence[str]) -> Iterator[tuple[TopicPartition, Ints]]:
+    def by_key(self, role: Role, keys: AnyStrings) -> Iterator[tuple[TopicPartition, Ints]]:
         """The rows that Kafka's default partitioner would send to each partition."""
         homes = partitions_of(keys, self._topics[role].partitions)
         for number in np.unique(homes).tolist():

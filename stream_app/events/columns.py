@@ -1,7 +1,8 @@
 """Batches held as columns: how they are cut, joined and stored."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import Any, ClassVar, Self
@@ -42,14 +43,14 @@ class Columns:
         return columns
 
     def by_name(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in _names(type(self))}
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(getattr(self, _names(type(self))[0]))
 
     def take(self, rows: Ints) -> Self:
         """The given rows, in the given order."""
-        return type(self)(**self.some(self.by_name(), rows))
+        return type(self)(**self.some(_names(type(self)), rows))
 
     def some(self, names: Iterable[str], rows: Ints) -> dict[str, Any]:
         """The given rows of some columns, by name."""
@@ -59,7 +60,7 @@ class Columns:
         def pick(column: Any) -> Any:
             if isinstance(column, list):
                 return list(pick_all(column)) if pick_all else [column[row] for row in listed]
-            return column.take(rows) if isinstance(column, Masses) else column[rows]
+            return column.take(rows) if isinstance(column, Masses) else column.take(rows, 0)
 
         return {name: pick(getattr(self, name)) for name in names}
 
@@ -97,6 +98,9 @@ class Columns:
         check_format(version, cls.__name__, cls.VERSION)
         columns = {name: _load(column) for name, column in stored.items()}
         return cls(**(columns if version == cls.VERSION else cls.upgrade(version, columns)))
+
+
+_names: Callable[[type], tuple[str, ...]] = cache(lambda kind: tuple(f.name for f in fields(kind)))
 
 
 def _store(column: Any) -> Any:

@@ -1,6 +1,7 @@
 """Finds the fields of JSON records, wherever the settings say they are."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -10,6 +11,9 @@ from msgspec import UNSET
 from msgspec.structs import astuple
 
 from stream_app.events.records import MAX_RECORD_BYTES
+from stream_app.events.strings import Strings
+
+_OPEN, _CLOSE = b"{}"
 
 Tree = dict[str, "Tree"]
 
@@ -34,29 +38,43 @@ class Layout:
             for key in path.split("."):
                 branch = branch.setdefault(key, {})
         record = _struct(self._tree)
-        self._decode = msgspec.json.Decoder(record).decode
-        self._blank = record()
+        self._decoder, self._blank = msgspec.json.Decoder(record), record()
 
     def decode(self, values: Sequence[bytes | None]) -> Decoded:
-        problems: dict[int, str] = {}
-        longest = max(map(len, filter(None, values)), default=0)
-        if longest > MAX_RECORD_BYTES or not all(values):
-            for row, value in enumerate(values):
-                if value is None:
-                    problems[row] = "the record has no value"
-                elif len(value) > MAX_RECORD_BYTES:
-                    problems[row] = f"the record has {len(value):,} bytes, and the limit is 1 MB"
-            values = [b"{}" if row in problems else value for row, value in enumerate(values)]
-        records: list[Any] = []
-        remaining = map(self._decode, values)  # type: ignore[arg-type]
-        while len(records) < len(values):
-            try:
-                records.extend(remaining)
-            except (ValueError, RecursionError) as error:
-                problems[len(records)] = _reason(error)
-                records.append(self._blank)
+        strings, problems = Strings.of(values), dict[int, str]()
+        longest = int(strings.lengths.max(initial=0))
+        records = self._together(strings) if longest <= MAX_RECORD_BYTES else None
+        if records is None:
+            records = [self._alone(value, row, problems) for row, value in enumerate(values)]
         found = dict(_columns(records, self._tree))
         return Decoded({name: found[path] for name, path in self.paths.items()}, problems, longest)
+
+    def _together(self, values: Strings) -> list[Any] | None:
+        """All records in one call, unless one is bad.
+
+        No JSON has a line break between ``}`` and ``{``. So if each record has those at its ends,
+        none can run on into the next, and a right count means that each is one object.
+        """
+        data, starts, lengths = values.arrays
+        if (lengths <= 0).any():
+            return None
+        if ((data[starts] == _OPEN) & (data[starts + lengths - 1] == _CLOSE)).all():
+            with suppress(ValueError, RecursionError):
+                records = self._decoder.decode_lines(values.lines().data)
+                return records if len(records) == len(values) else None
+        return None
+
+    def _alone(self, value: bytes | None, row: int, problems: dict[int, str]) -> Any:
+        if value is None:
+            problems[row] = "the record has no value"
+        elif len(value) > MAX_RECORD_BYTES:
+            problems[row] = f"the record has {len(value):,} bytes, and the limit is 1 MB"
+        else:
+            try:
+                return self._decoder.decode(value)
+            except (ValueError, RecursionError) as error:
+                problems[row] = _reason(error)
+        return self._blank
 
 
 def _columns(objects: list[Any], tree: Tree, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

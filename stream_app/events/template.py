@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any
 
 import msgspec
 import numpy as np
 
 from engine.arrays import Bytes, Ints
-from engine.compiled import kernel, step
+from engine.compiled import copy_bytes, kernel, step
+from stream_app.events.strings import Strings
 
-_MINUS, _POINT, _ZERO, _NEWLINE = b"-.0\n"
+_MINUS, _POINT, _ZERO, _NEWLINE, _QUOTE = b'-.0\n"'
 _LONGEST_NUMBER = 21
+_CHUNK = 32
+"""Text is copied in whole chunks, which is quicker than to the byte. Buffers have one to spare."""
+_NULL, _HEX = np.array([*b"null"], np.uint8), np.array([*b"0123456789abcdef"], np.uint8)
+_TRIPLES = np.array([*b"".join(b"%03d " % number for number in range(1000))], np.uint8)
+_SIGNIFICANT = np.array([len(f"{number:03}".rstrip("0")) for number in range(1000)], np.uint8)
 _encode_lines = msgspec.json.Encoder().encode_lines
-_NULL = tuple(b"null")
-_ONE, _TWO, _TEN, _MILLION = np.uint64(1), np.uint64(2), np.uint64(10), np.uint64(1_000_000)
 
 
 class Slot(IntEnum):
@@ -27,13 +30,15 @@ class Slot(IntEnum):
     """Written with up to six decimals."""
     SHARE = 3
     """The same, and null where it is negative."""
+    HEX = 4
+    """Eight hexadecimal digits as text, and null for 0."""
 
 
 class Words:
     """Numbers the pieces of JSON text that fill the ``WORD`` slots."""
 
     def __init__(self, verbatim: Sequence[bytes] = ()) -> None:
-        self._lines = [word + b"\n" for word in verbatim]
+        self._lines = [b"\n".join([b"", *verbatim, b""])]
         self._count = len(verbatim)
 
     def add(self, values: Sequence[object]) -> Ints:
@@ -48,8 +53,9 @@ class Words:
         self._count += len(words)
         return np.arange(self._count - len(words), self._count)
 
-    def joined(self) -> bytes:
-        return b"".join(self._lines)
+    def joined(self) -> Bytes:
+        """Each word between two line breaks."""
+        return _padded(self._lines)
 
 
 class Template:
@@ -58,8 +64,8 @@ class Template:
     >>> words = Words()
     >>> names = words.add(["ann", None])
     >>> template = Template([b'{"name":', Slot.WORD, b',"share":', Slot.MILLIONTHS, b"}"])
-    >>> template.lines(words, [names, np.array([250_000, -1_000_000])])
-    b'{"name":"ann","share":0.25}\\n{"name":null,"share":-1.0}\\n'
+    >>> list(template.fill(words, [names, np.array([250_000, -1_000_000])]))
+    [b'{"name":"ann","share":0.25}', b'{"name":null,"share":-1.0}']
     """
 
     def __init__(self, parts: Sequence[bytes | Slot]) -> None:
@@ -70,80 +76,91 @@ class Template:
             else:
                 text += part
         slots = np.array([part for part in parts if isinstance(part, Slot)], np.int64)
-        self._form = _array(text), np.array([*ends, len(text)], np.uint64), slots
+        self._form = _padded([text]), np.array([*ends, len(text)]), slots
 
-    def lines(self, words: Words, columns: Sequence[Ints]) -> bytes:
-        """One line a row. There is a column for each slot."""
+    def fill(self, words: Words, columns: Sequence[Ints]) -> Strings:
+        """One line a row, from a column for each slot. The buffer has a line break after each."""
         text, _, slots = self._form
-        cells = np.array(columns, np.int64)
-        spelled = _array(b"\n" + words.joined())
-        breaks = np.flatnonzero(spelled == _NEWLINE)
-        worded = cells[slots == Slot.WORD]
-        room = int(np.diff(breaks)[worded].sum()) + _LONGEST_NUMBER * cells.size
-        out = np.empty(room + len(text) * cells.shape[1], np.uint8)
-        return out[: _fill(self._form, (spelled, breaks.view(np.uint64)), cells, out)].tobytes()
+        cells, spelled = np.array(columns, np.int64), words.joined()
+        breaks, rows = np.flatnonzero(spelled == _NEWLINE), cells.shape[1]
+        room = _word_bytes(breaks, slots, cells) + _LONGEST_NUMBER * cells.size + len(text) * rows
+        out, starts = np.empty(room + _CHUNK, np.uint8), np.zeros(rows + 1, np.int64)
+        _fill(self._form, (spelled, breaks), cells, out, starts)
+        return Strings(out[: starts[-1]], starts[:-1], starts[1:] - starts[:-1] - 1)
 
 
-def _array(data: bytes) -> Bytes:
-    return np.frombuffer(data, np.uint8)
+def _padded(parts: Sequence[bytes]) -> Bytes:
+    return np.frombuffer(b"".join([*parts, bytes(_CHUNK)]), np.uint8)
 
 
-# Positions are unsigned, which spares each access numba's check for a negative index.
+@kernel
+def _word_bytes(breaks: Ints, slots: Ints, cells: Ints) -> int:
+    total = 0
+    for slot in range(len(slots)):
+        for row in range(cells.shape[1] if slots[slot] == Slot.WORD.value else 0):
+            total += breaks[cells[slot, row] + 1] - breaks[cells[slot, row]]
+    return total
 
 
 @step
-def _copy(source: Bytes, start: np.uint64, end: np.uint64, out: Bytes, at: np.uint64) -> np.uint64:
-    for k in range(end - start):
-        out[at + np.uint64(k)] = source[start + np.uint64(k)]
-    return at + (end - start)
+def _copy(source: Bytes, start: int, end: int, out: Bytes, at: int) -> int:
+    copy_bytes(source, start, _CHUNK, out, at)
+    if end - start > _CHUNK:
+        copy_bytes(source, start, end - start, out, at)
+    return at + end - start
 
 
 @step
-def _whole(value: np.uint64, out: Bytes, at: np.uint64) -> np.uint64:
-    end, rest = at + _ONE, value // _TEN
+def _whole(value: np.uint64, out: Bytes, at: int) -> int:
+    # Unsigned numbers divide without a correction, and index without a check for the sign.
+    ten = np.uint64(10)
+    end, rest = at + 1, value // ten
     while rest:
-        end, rest = end + _ONE, rest // _TEN
-    place = end
-    while place > at:
-        place -= _ONE
-        out[place], value = _ZERO + value % _TEN, value // _TEN
+        end, rest = end + 1, rest // ten
+    for place in range(end - 1, at - 1, -1):
+        out[np.uint64(place)], value = _ZERO + value % ten, value // ten
     return end
 
 
 @step
-def _decimals(millionths: np.uint64, out: Bytes, at: np.uint64) -> np.uint64:
-    out[at] = _POINT
-    for place in range(6, 0, -1):
-        out[at + np.uint64(place)], millionths = _ZERO + millionths % _TEN, millionths // _TEN
-    last = at + np.uint64(6)
-    while last > at + _ONE and out[last] == _ZERO:
-        last -= _ONE
-    return last + _ONE
+def _millionths(value: np.uint64, out: Bytes, at: int) -> int:
+    thousand = np.uint64(1000)
+    at = _whole(value // thousand // thousand, out, at)
+    high, low = value // thousand % thousand, value % thousand
+    out[np.uint64(at)] = _POINT
+    copy_bytes(_TRIPLES, 4 * int(np.int64(high)), 4, out, at + 1)
+    copy_bytes(_TRIPLES, 4 * int(np.int64(low)), 4, out, at + 4)
+    return at + 1 + int(max(1, _SIGNIFICANT[high], (3 + _SIGNIFICANT[low]) * (low != 0)))
+
+
+@step
+def _number(slot: int, cell: int, out: Bytes, at: int) -> int:
+    if (slot == Slot.SHARE.value and cell < 0) or (slot == Slot.HEX.value and cell == 0):
+        copy_bytes(_NULL, 0, 4, out, at)
+        return at + 4
+    if slot == Slot.HEX.value:
+        out[at] = out[at + 9] = _QUOTE
+        for digit in range(8):
+            out[np.uint64(at + 8 - digit)] = _HEX[cell >> 4 * digit & 15]
+        return at + 10
+    out[np.uint64(at)] = _MINUS
+    size, at = np.uint64(abs(cell)), at + (cell < 0)
+    return _whole(size, out, at) if slot == Slot.INTEGER.value else _millionths(size, out, at)
 
 
 @kernel
-def _fill(form: tuple[Bytes, Any, Ints], words: tuple[Bytes, Any], cells: Ints, out: Bytes) -> int:
+def _fill(
+    form: tuple[Bytes, Ints, Ints], words: tuple[Bytes, Ints], cells: Ints, out: Bytes, starts: Ints
+) -> None:
     text, ends, slots = form
     spelled, breaks = words
-    at = np.uint64(0)
+    at = 0
     for row in range(cells.shape[1]):
         for slot in range(len(slots)):
-            at = _copy(text, ends[slot], ends[slot + 1], out, at)
-            cell = cells[slot, row]
+            at, cell = _copy(text, ends[slot], ends[slot + 1], out, at), cells[slot, row]
             if slots[slot] == Slot.WORD.value:
-                at = _copy(spelled, breaks[cell] + _ONE, breaks[cell + 1], out, at)
-                continue
-            if cell < 0 and slots[slot] == Slot.SHARE.value:
-                out[at], out[at + _ONE], out[at + _TWO], out[at + _TWO + _ONE] = _NULL
-                at += _TWO + _TWO
-                continue
-            if cell < 0:
-                out[at] = _MINUS
-                at += _ONE
-            size = np.uint64(abs(cell))
-            if slots[slot] == Slot.INTEGER.value:
-                at = _whole(size, out, at)
+                start, end = breaks[np.uint64(cell)] + 1, breaks[np.uint64(cell + 1)]
+                at = _copy(spelled, start, end, out, at)
             else:
-                at = _decimals(size % _MILLION, out, _whole(size // _MILLION, out, at))
-        at = _copy(text, ends[-2], ends[-1], out, at)
-    return int(at)
+                at = _number(slots[slot], cell, out, at)
+        at = starts[row + 1] = _copy(text, ends[-2], ends[-1], out, at)

@@ -10,6 +10,7 @@ from engine.arrays import Ints
 from engine.belief import Frame
 from stream_app.events.batches import Decisions
 from stream_app.events.forms import Form, Json
+from stream_app.events.strings import Strings
 from stream_app.events.template import Slot, Template, Words
 from stream_app.settings import Settings
 
@@ -21,7 +22,7 @@ DECISION_FIELDS: dict[str, Json] = {
 }
 """The columns of ``Decisions`` that users see."""
 
-_NUMBERS = {Form.INTEGER: Slot.INTEGER, Form.MILLIONTHS: Slot.MILLIONTHS, Form.SHARE: Slot.SHARE}
+_NUMBERS = {form: Slot[form.name] for form in (Form.INTEGER, Form.MILLIONTHS, Form.SHARE, Form.HEX)}
 _OPTIONAL = (Form.OBJECT, Form.MARK)
 
 
@@ -37,10 +38,10 @@ class JsonWriter:
             self._words += self._fixed_words(field)
         self._template = Template([b"{", *self._parts(), b"}"])
 
-    def lines(self, columns: Mapping[str, Any]) -> bytes:
+    def records(self, columns: Mapping[str, Any]) -> Strings:
         words = Words(self._words)
         cells = [cell for name in self._fields for cell in self._cells(name, columns[name], words)]
-        return self._template.lines(words, cells)
+        return self._template.fill(words, cells)
 
     def _fixed_words(self, field: Json) -> list[bytes]:
         """The texts that a field's numbers stand for."""
@@ -78,9 +79,6 @@ class JsonWriter:
                 return [words.add(column if all(column) else [name or None for name in column])]
             case Form.BY_CLASS:
                 return list(column.T)
-            case Form.HEX:
-                values, rows = np.unique(column, return_inverse=True)
-                return [words.add([f"{value:08x}" if value else None for value in values])[rows]]
             case Form.OBJECT if any(column):
                 key = b"," + _key(path)
                 return [words.add_written([text and key + text for text in column])]
@@ -95,9 +93,12 @@ class DecisionWriter:
     def __init__(self, settings: Settings) -> None:
         self._writer = JsonWriter(DECISION_FIELDS, Frame(settings.belief.frames.messages))
 
+    def records(self, decisions: Decisions) -> Strings:
+        return self._writer.records(decisions.by_name())
+
     def lines(self, decisions: Decisions) -> bytes:
         """One line of JSON a decision."""
-        return self._writer.lines(decisions.by_name())
+        return self.records(decisions).data.tobytes()
 
 
 def _key(name: str) -> bytes:

@@ -5,21 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from engine.arrays import Ints
 from engine.belief import conjoin
 from engine.belief.decision import millionths
-from engine.keys import pair
 from stream_app.events.batches import Decisions, Messages
 from stream_app.events.times import real_time
-from stream_app.pipeline.identity import NO_ID, hashes, partitions_of
-from stream_app.pipeline.learning import Hashes, Learner, Observations
+from stream_app.pipeline.envelopes import Envelopes
+from stream_app.pipeline.learning import Learner, Observations
 from stream_app.pipeline.network import BeliefNetwork
+from stream_app.pipeline.policy import priorities
 from stream_app.pipeline.rules import Rules
-from stream_app.pipeline.window import Envelopes, Held, MessageWindow
+from stream_app.pipeline.window import Held, MessageWindow
 from stream_app.settings import Settings
-
-_ROUTES = 1 << 31
-"""A partition's number is a route modulo the number of partitions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +45,9 @@ class Classifier:
         partition: int = 0,
         partitions: int = 1,
         now: Callable[[], int] = real_time,
+        rules: Rules | None = None,
     ) -> None:
-        self.network, self.rules = network, Rules(settings)
+        self.network, self.rules = network, rules or Rules(settings)
         self.learner = Learner(settings) if learner is None else learner
         self.window = MessageWindow(settings, partition, partitions, settings.service.data_dir, now)
         self._partition, self._partitions = partition, partitions
@@ -58,23 +55,21 @@ class Classifier:
 
     def classify(self, messages: Messages) -> Outcome:
         """Decide what was read from this partition, and set aside what belongs to others."""
-        routes = partitions_of(messages.address, _ROUTES)
-        owners = routes % self._partitions
-        if np.all(owners == self._partition):
-            return self._decide(messages, routes)
+        seen = Envelopes.of(messages)
+        owners = seen.route % self._partitions
+        if (owners == self._partition).all():
+            return self._decide(messages, seen)
         rows = {owner: np.flatnonzero(owners == owner) for owner in np.unique(owners).tolist()}
         own = rows.pop(self._partition, owners[:0])
         forwards = {owner: messages.take(theirs) for owner, theirs in rows.items()}
-        return replace(self._decide(messages.take(own), routes[own]), forwards=forwards)
+        return replace(self._decide(messages.take(own), seen.take(own)), forwards=forwards)
 
     def accept(self, messages: Messages) -> Outcome:
         """Decide what another partition has forwarded."""
-        messages = messages.with_keys(self._key_count)
-        return self._decide(messages, partitions_of(messages.address, _ROUTES))
+        return self._decide(messages.with_keys(self._key_count), Envelopes.of(messages))
 
-    def _decide(self, messages: Messages, routes: Ints) -> Outcome:
+    def _decide(self, messages: Messages, seen: Envelopes) -> Outcome:
         rules, frame = self.rules, self.rules.frame
-        seen = envelopes(messages, routes)
 
         # 1. Leave out the duplicates.
         new = np.flatnonzero(self.window.admit(seen))
@@ -89,9 +84,8 @@ class Classifier:
         conflict = judged.conflict
 
         # 3. Add what has been learned from verdicts.
-        audit = rules.policy.audited(draws(seen))
-        hashed = Hashes(seen.id, seen.sender, seen.receiver, seen.subject)
-        learned = self.learner.weigh(messages, hashed, content, together, audit)
+        audit = rules.policy.audited(seen.draws())
+        learned = self.learner.weigh(messages, seen, content, together, audit)
         if len(learned.mass.sets):
             judged = rules.judge(conjoin(frame, together, learned.mass), messages.scored)
 
@@ -121,7 +115,7 @@ class Classifier:
             late=late,
             scored=messages.scored,
             audit=audit,
-            priority=learned.priority,
+            priority=priorities(judged.risk, alone.risk, learned.verdicts),
             reasons=learned.reasons,
             sender_mass=sender,
             link_mass=link,
@@ -129,15 +123,3 @@ class Classifier:
             learned_mass=learned.mass,
         )
         return Outcome(decisions, duplicates, held, learned.observations)
-
-
-def envelopes(messages: Messages, routes: Ints) -> Envelopes:
-    ends = hashes(messages.sender), hashes(messages.receiver)
-    ids, subjects = hashes(messages.id), hashes(messages.subject)
-    return Envelopes(messages.time, messages.arrived, ids, *ends, subjects, routes)
-
-
-def draws(seen: Envelopes, seed: int = 0) -> Ints:
-    """A random number for each message, which is the same in every run with that seed."""
-    named = pair(pair(seen.sender, seen.receiver), np.where(seen.id == NO_ID, seen.time, seen.id))
-    return pair(pair(named, seed), 0)

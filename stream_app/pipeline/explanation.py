@@ -29,9 +29,9 @@ def reasons_of(
     looks_bad, is_bad = 2 * score_risk > MILLION, 2 * risk > MILLION
     looks_good = ~looks_bad & (score_risk != NO_RISK)
     openings: list[list[str]] = [[], [_OVERRULED], [_HARMFUL], [_SUSPECT]]
-    cases = np.select([looks_bad & ~is_bad, looks_bad, looks_good & is_bad], [1, 2, 3]).tolist()
-    said = list(map(openings.__getitem__, cases))
-    rows = np.flatnonzero(learned.any(axis=1))
+    cases = np.where(looks_bad, 1 + is_bad, 3 * (looks_good & is_bad))
+    said = list(map(openings.__getitem__, cases.tolist()))
+    rows = np.flatnonzero(learned[:, 0])
     for row, words in zip(rows.tolist(), reasons_in_words(settings, learned[rows]), strict=True):
         said[row] = said[row] + words
     return said

@@ -1,11 +1,10 @@
 """Ids as numbers: the hashes under which state is kept, and the partition of a receiver."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from engine.arrays import Bytes, Ints
 from engine.compiled import kernel, step
+from stream_app.events.strings import AnyStrings, Strings
 
 NO_ID = 0
 
@@ -15,19 +14,13 @@ _MURMUR_FACTOR = 0x5BD1E995
 _WORD = 0xFFFFFFFF
 
 
-def hashes(ids: Sequence[str | None]) -> Ints:
+def hashes(ids: AnyStrings) -> Ints:
     """SipHash-1-3 of each id with the key 0, or ``NO_ID``.
 
     Stored state depends on it. It is a strong hash, so that nobody can make up a name that passes
     for a trusted sender's.
     """
-    if ids and ids[0] is None and ids.count(None) == len(ids):
-        return np.full(len(ids), NO_ID)
-    try:
-        data, out = _joined(ids)  # type: ignore[arg-type]
-    except TypeError:
-        data, out = _joined([id_ or "" for id_ in ids])
-    _siphash(data, out)
+    _siphash(*Strings.of(ids).arrays, out := np.empty(len(ids), np.int64))
     return out
 
 
@@ -38,25 +31,22 @@ def message_names(ids: list[str | None], times: Ints) -> list[str]:
     return [id_ or f"@{time}" for id_, time in zip(ids, times.tolist(), strict=True)]
 
 
-def partitions_of(keys: Sequence[str], partitions: int) -> Ints:
-    """Where Kafka's default partitioner puts each key: murmur2(key) mod the partition count."""
-    data, out = _joined(keys)
-    _murmur2(data, out)
-    return (out & 0x7FFFFFFF) % partitions
+def routes(keys: AnyStrings) -> Ints:
+    """The murmur2 of each key, without its sign."""
+    _murmur2(*Strings.of(keys).arrays, out := np.empty(len(keys), np.int64))
+    return out
 
 
-def _joined(texts: Sequence[str]) -> tuple[Bytes, Ints]:
-    """The UTF-8 of all texts, and the length of each in it."""
-    joined = "".join(texts)
-    lengths = map(len, texts if joined.isascii() else map(str.encode, texts))
-    return np.frombuffer(joined.encode(), np.uint8), np.fromiter(lengths, np.int64, len(texts))
+def partitions_of(keys: AnyStrings, partitions: int) -> Ints:
+    """Where Kafka's default partitioner puts each key."""
+    return routes(keys) % partitions
 
 
 @step
 def _little_endian(data: Bytes, at: int, size: int) -> int:
     word = 0
     for byte in range(size):
-        word |= data[at + byte] << 8 * byte
+        word |= data[np.uint64(at + byte)] << 8 * byte
     return word
 
 
@@ -80,11 +70,11 @@ def _sip_round(a: int, b: int, c: int, d: int) -> tuple[int, int, int, int]:
 
 
 @kernel
-def _siphash(data: Bytes, lengths: Ints) -> None:
-    """Replace the length of each id in ``data`` by its hash."""
-    start = 0
-    for row in range(len(lengths)):
-        length = lengths[row]
+def _siphash(data: Bytes, starts: Ints, lengths: Ints, out: Ints) -> None:
+    for row in range(len(out)):
+        start, length, out[row] = starts[row], lengths[row], NO_ID
+        if length <= 0:
+            continue
         a, b, c, d = _SIP_START
         for done in range(0, length + 1, 8):
             word = _little_endian(data, start + done, min(8, length - done))
@@ -94,15 +84,13 @@ def _siphash(data: Bytes, lengths: Ints) -> None:
         c ^= 0xFF
         for _ in range(3):
             a, b, c, d = _sip_round(a, b, c, d)
-        start, lengths[row] = start + length, a ^ b ^ c ^ d if length else NO_ID
+        out[row] = a ^ b ^ c ^ d
 
 
 @kernel
-def _murmur2(data: Bytes, lengths: Ints) -> None:
-    """Replace the length of each key in ``data`` by its hash."""
-    at = 0
-    for row in range(len(lengths)):
-        end, state = at + lengths[row], _MURMUR_SEED ^ lengths[row]
+def _murmur2(data: Bytes, starts: Ints, lengths: Ints, out: Ints) -> None:
+    for row in range(len(out)):
+        at, end, state = starts[row], starts[row] + lengths[row], _MURMUR_SEED ^ lengths[row]
         while at < end:
             size = min(4, end - at)
             word = _little_endian(data, at, size)
@@ -113,4 +101,4 @@ def _murmur2(data: Bytes, lengths: Ints) -> None:
             else:
                 state = (state ^ word) * _MURMUR_FACTOR & _WORD
         state = (state ^ state >> 13) * _MURMUR_FACTOR & _WORD
-        lengths[row] = state ^ state >> 15
+        out[row] = (state ^ state >> 15) & _WORD >> 1

@@ -5,6 +5,7 @@ import numpy as np
 from engine.belief import Frame
 from stream_app.events.batches import Decisions, addresses
 from stream_app.events.forms import Form, Json
+from stream_app.events.strings import Strings
 from stream_app.events.writer import DECISION_FIELDS, JsonWriter
 from stream_app.pipeline.explanation import reasons_of
 from stream_app.pipeline.identity import message_names
@@ -32,10 +33,10 @@ class ReviewWriter:
         self._settings = settings
         self._writer = JsonWriter(_FIELDS, Frame(settings.belief.frames.messages))
 
-    def lines(self, decisions: Decisions) -> tuple[bytes, list[str]]:
-        """A line for each of these decisions that is for review, and the key of each."""
+    def records(self, decisions: Decisions) -> tuple[Strings, list[str]]:
+        """A record for each of these decisions that is for review, and the key of each."""
         if not len(rows := np.flatnonzero(decisions.for_review)):
-            return b"", []
+            return Strings.of([]), []
         asked = decisions.some(_COLUMNS, rows)
         more = {
             "name": message_names(asked["id"], asked["time"]),
@@ -44,4 +45,7 @@ class ReviewWriter:
             ),
             "sampled": np.ones(len(rows), np.bool_),
         }
-        return self._writer.lines(asked | more), addresses(asked["sender"], asked["receiver"])
+        return self._writer.records(asked | more), addresses(asked["sender"], asked["receiver"])
+
+    def lines(self, decisions: Decisions) -> bytes:
+        return self.records(decisions)[0].lines().tobytes()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from stream_app.events.batches import Edges
 from stream_app.events.records import Kind
-from stream_app.metrics import ClassifierMetrics, MonitorMetrics
+from stream_app.metrics import ClassifierMetrics, Decided, MonitorMetrics
 from stream_app.pipeline.monitor import Update
 from stream_app.settings import Settings
 
@@ -27,7 +27,7 @@ class Meters:
             self._classifier.count(dead_kind or Kind.MESSAGES, "dead_letter", count)
         self._classifier.count(Kind.MESSAGES, "duplicate", fed.duplicates)
         if fed.decisions is not None:
-            self._classifier.decided(fed.decisions)
+            self._classifier.decided(Decided.of(fed.decisions))
 
     def publish(self, update: Update, seconds: float) -> None:
         snapshot = update.snapshot

@@ -14,7 +14,7 @@ from stream_app.events.batches import MILLION, Messages, Verdicts
 from stream_app.events.fields import Fields
 from stream_app.events.records import Records
 from stream_app.files.labels import Labels
-from stream_app.pipeline.classifier import draws, envelopes
+from stream_app.pipeline.envelopes import Envelopes
 from stream_app.pipeline.identity import message_names
 from stream_app.settings import Settings
 
@@ -49,7 +49,7 @@ class Moderators:
         share, delay, seed = self._moderation.share, self._moderation.delay, self._moderation.seed
         masks = self._masks(fields, records)[origins]
         self.labelled += int(np.count_nonzero(masks))
-        chance = draws(envelopes(messages, routes=origins * 0), seed + 1) % MILLION
+        chance = Envelopes.of(messages).draws(seed + 1) % MILLION
         rows = np.flatnonzero((masks != 0) & (chance < share * MILLION))
         judged = messages.take(rows)
         return Verdicts(

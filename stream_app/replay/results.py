@@ -60,7 +60,7 @@ class Results:
 
     def write_decisions(self, decisions: Decisions) -> None:
         self._decisions.write(self._writer.lines(decisions))
-        self._reviews.write(self._review_writer.lines(decisions)[0])
+        self._reviews.write(self._review_writer.lines(decisions))
         self.by_action += np.bincount(decisions.action, minlength=len(Action))
         self.by_decision += Counter(dict(enumerate(np.bincount(decisions.decision).tolist())))
 

@@ -14,11 +14,11 @@ SHORT_POLL_SECONDS = 0.01
 
 
 async def read(
-    log: Log, at: TopicPartition, start: int, end: float = math.inf, keys: bool = False
+    log: Log, at: TopicPartition, start: int, end: float = math.inf
 ) -> AsyncGenerator[Fetched, None]:
     """One partition from ``start``, until ``end`` is reached or passed."""
     if start < end:
-        async with log.reader(keys) as reader:
+        async with log.reader() as reader:
             while start < end:
                 for fetched in (await reader.fetch({at: start}, _LONG_POLL_SECONDS)).values():
                     yield fetched

@@ -28,10 +28,10 @@ import msgspec
 
 from stream_app.errors import ServiceError
 from stream_app.events.columns import check_format
+from stream_app.events.strings import AnyStrings, Strings
 from stream_app.state.entries import Classes, Entry, Holds, as_records, entries_in
 from stream_app.state.feed import read
 from stream_app.state.log import Bound, Log, LostError, TopicPartition, Writer
-from stream_app.state.outbox import Outbox
 from stream_app.state.progress import Progress, State, Stored
 from stream_app.state.tasks import aside
 
@@ -60,7 +60,7 @@ class Journal:
         self.spent: dict[TopicPartition, int] = {}
         """How far the last commit lets the journal be trimmed."""
         self._changes: list[bytes] = []
-        self._results = Outbox()
+        self._results: list[tuple[TopicPartition, Strings, AnyStrings | None]] = []
         self._cost = 0
         self._clock, self._began = asyncio.get_running_loop().time, math.inf
 
@@ -126,20 +126,11 @@ class Journal:
         """Add entries for another internal topic."""
         self.send(to, self._records(holds, pieces))
 
-    def send(
-        self,
-        to: TopicPartition,
-        values: Sequence[bytes | None],
-        keys: Sequence[str | None] | None = None,
-    ) -> None:
+    def send(self, to: TopicPartition, values: AnyStrings, keys: AnyStrings | None = None) -> None:
         """Add results for another topic."""
         if values:
-            self._results.add(to, values, keys)
-            self.gathered += sum(map(len, filter(None, values)))
-
-    def send_lines(self, to: TopicPartition, lines: bytes, keys: Sequence[str]) -> None:
-        self._results.add_lines(to, lines, keys)
-        self.gathered += len(lines)
+            self._results.append((to, values := Strings.of(values), keys))
+            self.gathered += values.nbytes
 
     def send_now(
         self, to: TopicPartition, values: Sequence[bytes | None], keys: Sequence[str]
@@ -158,13 +149,14 @@ class Journal:
         """
         assert self._writer
         writer, changes, results = self._writer, self._changes, self._results
-        self._changes, self._results, self.gathered = [], Outbox(), 0
+        self._changes, self._results, self.gathered = [], [], 0
         if whole is not None:
             progress.begins, self._cost = self.end + bool(self.end), 0  # Past the commit's marker.
         stored = deepcopy(progress)
 
         def write() -> int:
-            results.empty_into(writer)
+            for result in results:
+                writer.send(*result)
             if whole is None:
                 records, count, size = changes, len(changes), sum(map(len, changes))
             else:

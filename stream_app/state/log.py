@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from engine.arrays import Ints
+from stream_app.events.strings import AnyStrings, Strings
 
 
 class TopicPartition(NamedTuple):
@@ -38,6 +39,10 @@ class Bound(Enum):
     END = auto()
 
 
+def _no_strings() -> Strings:
+    return Strings.of([])
+
+
 def _no_rows() -> Ints:
     return np.empty(0, np.int64)
 
@@ -51,13 +56,12 @@ class Fetched:
 
     start: int
     end: int
-    values: list[bytes | None] = field(default_factory=list, repr=False)
+    values: Strings = field(default_factory=_no_strings, repr=False)
     """asyncio spells out the result of a task, at a cost, and into the log if the task fails."""
     offsets: Ints = field(default_factory=_no_rows, repr=False)
     timestamps: Ints = field(default_factory=_no_rows, repr=False)
     """Microseconds."""
-    keys: list[bytes | None] = field(default_factory=list, repr=False)
-    """One for each value. Only tombstones' keys are needed, so without any it may be empty."""
+    keys: Strings = field(default_factory=_no_strings, repr=False)
     gap: bool = False
     """Whether the partition does not have ``start``. There are no values then, and ``end`` is the
     nearest offset that it has: its first if records expired, or its end if it lost some."""
@@ -100,20 +104,8 @@ class Reader(Protocol):
 class Writer(Protocol):
     """Gathers records for any partitions, and commits them all or none."""
 
-    @property
-    def gathered(self) -> int:
-        """The bytes that wait for the next commit."""
-
-    def send(
-        self,
-        to: TopicPartition,
-        values: Sequence[bytes | None],
-        keys: Sequence[str | None] | None = None,
-    ) -> None:
+    def send(self, to: TopicPartition, values: AnyStrings, keys: AnyStrings | None = None) -> None:
         """Add records. It never blocks, and between commits another thread may call it."""
-
-    def send_lines(self, to: TopicPartition, lines: bytes, keys: Sequence[str]) -> None:
-        """Add a record for each line. Every line ends in a newline, which is not sent."""
 
     async def commit(self) -> dict[TopicPartition, int]:
         """Commit what was gathered by the time of the call. Later records wait for the next.
@@ -149,8 +141,8 @@ class Log(Protocol):
     async def trim(self, starts: Mapping[TopicPartition, int]) -> None:
         """Delete the records before these offsets. What fails for now is left for the next call."""
 
-    def reader(self, keys: bool = False) -> AbstractAsyncContextManager[Reader]:
-        """A reader of its own. With ``keys``, it gives every record's."""
+    def reader(self) -> AbstractAsyncContextManager[Reader]:
+        """A reader of its own."""
 
     def claim(self, journal: TopicPartition) -> AbstractAsyncContextManager[Writer]:
         """Become a journal's one writer, with the transactional id ``TOPIC.PARTITION``.

@@ -10,6 +10,7 @@ from uuid import uuid4
 import numpy as np
 
 from stream_app.errors import ServiceError
+from stream_app.events.strings import AnyStrings, Strings
 from stream_app.state.log import Bound, Fetched, LostError, Topic, TopicPartition
 
 _STEP_SECONDS = 0.002
@@ -56,10 +57,10 @@ class _Partition:
         return Fetched(
             start,
             end,
-            [record.value for record in found.values()],
+            Strings.of([record.value for record in found.values()]),
             np.array(list(found), np.int64),
             np.array([record.timestamp for record in found.values()], np.int64),
-            [record.key for record in found.values()],
+            Strings.of([record.key for record in found.values()]),
         )
 
 
@@ -144,7 +145,7 @@ class MemoryLog:
                 partition.start = start
 
     @asynccontextmanager
-    async def reader(self, keys: bool = False) -> AsyncIterator["MemoryLog"]:
+    async def reader(self) -> AsyncIterator["MemoryLog"]:
         yield self
 
     async def fetch(
@@ -189,27 +190,18 @@ class _Writer:
         self._outbox: dict[TopicPartition, list[tuple[bytes | None, bytes | None]]] = {}
         self._transaction = _OUTSIDE
         self._fenced = False
-        self.gathered = 0
 
-    def send(
-        self,
-        to: TopicPartition,
-        values: Sequence[bytes | None],
-        keys: Sequence[str | None] | None = None,
-    ) -> None:
-        for key, value in zip(keys or [None] * len(values), values, strict=True):
-            self._outbox.setdefault(to, []).append((None if key is None else key.encode(), value))
-            self.gathered += len(value or b"")
-
-    def send_lines(self, to: TopicPartition, lines: bytes, keys: Sequence[str]) -> None:
-        self.send(to, lines.split(b"\n")[:-1], keys)
+    def send(self, to: TopicPartition, values: AnyStrings, keys: AnyStrings | None = None) -> None:
+        columns = (Strings.of(each) for each in (keys or [None] * len(values), values))
+        for record in zip(*columns, strict=True):
+            self._outbox.setdefault(to, []).append(record)
 
     def fence(self) -> None:
         self._fenced = True
         self._log.end(self._transaction, committed=False)
 
     async def commit(self) -> dict[TopicPartition, int]:
-        outbox, self._outbox, self.gathered = self._outbox, {}, 0
+        outbox, self._outbox = self._outbox, {}
         self._transaction, firsts = self._log.begin(), {}
         for to, records in outbox.items():
             await self._step()

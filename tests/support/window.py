@@ -7,9 +7,10 @@ import numpy as np
 from engine.belief import Masses
 from stream_app.events.batches import SECOND
 from stream_app.events.reader import EventReader
+from stream_app.pipeline.envelopes import Envelopes
 from stream_app.pipeline.identity import hashes
 from stream_app.pipeline.network import BeliefNetwork
-from stream_app.pipeline.window import Envelopes, Held, MessageWindow
+from stream_app.pipeline.window import Held, MessageWindow
 from stream_app.settings import Settings
 from tests.support.events import records
 

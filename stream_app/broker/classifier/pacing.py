@@ -13,7 +13,7 @@ from engine.arrays import Ints
 from stream_app.events.batches import SECOND
 from stream_app.events.records import BATCH_ROWS
 
-_FEWEST_ROWS = 128
+_FEWEST_ROWS = 1024
 _UNKNOWN = -(1 << 62)
 _LEAD = SECOND
 """How far ahead a partition may be, in event time. So live traffic never waits."""

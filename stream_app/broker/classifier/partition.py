@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -18,8 +19,10 @@ from stream_app.broker.classifier.pacing import Frontier
 from stream_app.broker.classifier.share import TRANSACTION_ROWS, Share
 from stream_app.broker.classifier.shared import NodeIds
 from stream_app.broker.topics import Role
-from stream_app.events.batches import SECOND, Decisions, Messages
+from stream_app.events.batches import SECOND, Messages
 from stream_app.events.records import Kind, Records
+from stream_app.events.strings import Strings
+from stream_app.metrics import Decided
 from stream_app.pipeline.classifier import Classifier, Outcome
 from stream_app.pipeline.identity import hashes
 from stream_app.state.classes import unpack
@@ -39,9 +42,9 @@ _TICK = 3600 * SECOND
 class _Pending:
     """What the next commit will make true."""
 
-    outcomes: list[Outcome] = field(default_factory=list)
-    dead_letters: int = 0
-    skipped: int = 0
+    decided: list[Decided] = field(default_factory=list)
+    others: Counter[str] = field(default_factory=Counter)
+    """The messages that got no decision here, by their outcome."""
     timestamps: list[Ints] = field(default_factory=list)
 
 
@@ -118,8 +121,7 @@ class Partition(ExitStack):
         messages, dead = reader.messages(records)
         context.report(dead, self.input, self.journal)
         self._decide(messages, Classifier.classify)
-        self._pending.dead_letters += len(dead)
-        self._pending.skipped += reader.skipped - skipped
+        self._pending.others.update(dead_letter=len(dead), skipped=reader.skipped - skipped)
         self._pending.timestamps.append(fetched.timestamps)
         return messages.time
 
@@ -163,9 +165,8 @@ class Partition(ExitStack):
 
     def _classifier_among(self, partitions: int) -> Classifier:
         context, shared = self._context, self._evidence.state
-        classifier = Classifier(
-            context.settings, shared.network, shared.learner, self.number, partitions, context.now
-        )
+        place = self.number, partitions, context.now, context.live.rules
+        classifier = Classifier(context.settings, shared.network, shared.learner, *place)
         self.callback(classifier.window.close)
         return classifier
 
@@ -228,32 +229,26 @@ class Partition(ExitStack):
             to = topics.partition(Role.FORWARDS, number)
             self.journal.pass_on(to, Holds.MESSAGES, messages.pack())
         if decisions := outcome.decisions:
-            self._send_decisions(decisions)
-            self._send_reviews(decisions)
+            self._send(Role.DECISIONS, context.decisions.records(decisions), decisions.address)
+            self._send(Role.REVIEWS, *context.reviews.records(decisions))
             self._tell_classifiers(Holds.OBSERVATIONS, list(outcome.observations.pack()))
         if decisions and context.settings.service.traffic:
             to = topics.partition(Role.TRAFFIC, self.number)
             self.journal.pass_on(to, Holds.DECISIONS, decisions.pack())
         self.journal.append(Holds.HELD, outcome.held.pack())
         self.share.rows += len(outcome.held)
-        self._pending.outcomes.append(outcome)
+        forwarded = sum(map(len, outcome.forwards.values()))
+        self._pending.others.update(duplicate=outcome.duplicates, forwarded=forwarded)
+        self._pending.decided.append(Decided.of(decisions))
 
-    def _send_decisions(self, decisions: Decisions) -> None:
-        topics, lines = self._context.topics, self._context.decisions.lines
-        count = topics[Role.DECISIONS].partitions
+    def _send(self, role: Role, values: Strings, addresses: list[str]) -> None:
+        topics, keys = self._context.topics, Strings.of(addresses)
+        count = topics[role].partitions
         if self.share.progress.partitions % count == 0:  # Then this partition's number says where.
-            to = topics.partition(Role.DECISIONS, self.number % count)
-            self.journal.send_lines(to, lines(decisions), decisions.address)
+            self.journal.send(topics.partition(role, self.number % count), values, keys)
             return
-        for to, rows in topics.by_key(Role.DECISIONS, decisions.address):
-            part = decisions.take(rows)
-            self.journal.send_lines(to, lines(part), part.address)
-
-    def _send_reviews(self, decisions: Decisions) -> None:
-        lines, keys = self._context.reviews.lines(decisions)
-        values = lines.split(b"\n")
-        for to, rows in self._context.topics.by_key(Role.REVIEWS, keys):
-            self.journal.send(to, [values[row] for row in rows], [keys[row] for row in rows])
+        for to, rows in topics.by_key(role, keys):
+            self.journal.send(to, values.take(rows), keys.take(rows))
 
     def _tell_classifiers(self, holds: Holds, pieces: list[bytes]) -> None:
         to = self._context.topics.partition(Role.OBSERVATIONS, self.number)
@@ -274,18 +269,16 @@ class Partition(ExitStack):
         metrics = self._context.metrics
         ages = self._context.now() - np.concatenate([np.empty(0), *pending.timestamps])
         metrics.committed(seconds, ages / SECOND)
-        metrics.count(Kind.MESSAGES, "dead_letter", pending.dead_letters)
-        metrics.count(Kind.MESSAGES, "skipped", pending.skipped)
+        for outcome, messages in (+pending.others).items():
+            metrics.count(Kind.MESSAGES, outcome, messages)
         if evicted := self.share.classifier.window.evicted - self._evicted:
             logger.warning("messages are leaving the window early: raise fusion.max_messages")
             metrics.evicted(evicted)
             self._evicted += evicted
-        for outcome in pending.outcomes:
-            if outcome.decisions.late.any():
+        if pending.decided:
+            metrics.decided(decided := Decided.concatenate(pending.decided))
+            if decided.late.any():
                 logger.warning(
                     "messages are late, as part of their window is no longer held: "
                     "see fusion.lateness and fusion.max_messages"
                 )
-            metrics.decided(outcome.decisions)
-            metrics.count(Kind.MESSAGES, "duplicate", outcome.duplicates)
-            metrics.count(Kind.MESSAGES, "forwarded", sum(map(len, outcome.forwards.values())))

@@ -266,7 +266,7 @@ class ClassifierWorker:
 def _slice(fetched: Fetched, rows: int) -> Fetched:
     """At most so many records, and fewer if they list many receivers."""
     part = fetched.first(rows)
-    if max(map(len, filter(None, part.values)), default=0) > _SHORT_RECORD_BYTES:
+    if part.values.lengths.max(initial=0) > _SHORT_RECORD_BYTES:
         commas = np.cumsum([(value or b"").count(b",") for value in part.values])
         return part.first(max(1, int(commas.searchsorted(_SLICE_COMMAS))))
     return part

@@ -6,18 +6,17 @@ the message. The layout is that of https://kafka.apache.org/documentation/#recor
 
 import struct
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import msgspec
 import numpy as np
 from aiokafka import codec
 from crc32c import crc32c
 
-from engine.arrays import Bytes, Ints
-from engine.compiled import kernel, step
+from engine.arrays import Bytes, Ints, with_room
+from engine.compiled import copy_bytes, kernel, step
 from stream_app.errors import ServiceError
+from stream_app.events.strings import AnyStrings, Strings
 from stream_app.state.log import Fetched
 
 MAX_BATCH_BYTES = 1_048_588
@@ -42,18 +41,14 @@ MAX_PAYLOAD_BYTES = MAX_BATCH_BYTES - _HEADER.size - _RECORD_OVERHEAD
 """The largest key and value, together, that a batch takes."""
 _MOST_UNPACKED_BYTES = 2 << 20
 """A megabyte of compressed batches can hold hundreds. What is left over is fetched again."""
-_NEWLINE = 10
-_NIL, _BIN32, _STR8, _ARRAY32 = 0xC0, 0xC6, 0xD9, 0xDD
-"""MessagePack's markers. It is the quickest way between a list and one buffer."""
+_SMALL_BATCH_BYTES = 1 << 16
+"""A batch that outgrows this gets all its room at once."""
 
 
-def decode(
-    data: bytes, start: int, aborted: Sequence[tuple[int, int]] = (), keys: bool = False
-) -> Fetched:
+def decode(data: bytes, start: int, aborted: Sequence[tuple[int, int]] = ()) -> Fetched:
     """Read a fetch response, without markers and without the transactions that were aborted.
 
-    ``aborted`` gives the producer id and first offset of each, as the broker lists them. Keys
-    are read if they are asked for, or if there is a tombstone.
+    ``aborted`` gives the producer id and first offset of each, as the broker lists them.
     """
     upcoming = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting: set[int] = set()
@@ -81,18 +76,12 @@ def decode(
             batches.append((count, base, max_time if stamped else first_time, not stamped))
 
     table = np.array(batches, np.int64).reshape(-1, 4)
-    records = np.frombuffer(b"".join(bodies), np.uint8)
-    count = int(table[:, 0].sum())
-    packed = np.empty(len(records) + 5, np.uint8)
-    offsets, timestamps = np.empty((2, count), np.int64)
-    size, nulls = _read_records(records, table, False, packed, offsets, timestamps)
-    columns: list[Any] = [msgspec.msgpack.decode(packed.data[:size]), offsets, timestamps]
-    if keys or nulls:
-        size, _ = _read_records(records, table, True, packed, offsets, timestamps)
-        columns.append(msgspec.msgpack.decode(packed.data[:size]))
+    records = np.frombuffer(bytearray().join(bodies), np.uint8)
+    _read_records(records, table, found := np.empty((6, int(table[:, 0].sum())), np.int64))
     # The first batch may begin before the offset that was asked for.
-    skip = int(offsets.searchsorted(start))
-    return Fetched(start, end, *(column[skip:] if skip else column for column in columns))
+    offsets, timestamps, *spans = found[:, found[0].searchsorted(start) :]
+    keys, values = Strings(records, *spans[:2]), Strings(records, *spans[2:])
+    return Fetched(start, end, values, offsets, timestamps, keys)
 
 
 def leader_epochs(data: bytes) -> list[tuple[int, int]]:
@@ -107,71 +96,61 @@ def leader_epochs(data: bytes) -> list[tuple[int, int]]:
     return epochs
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Batch:
     """Records for one partition. Their header is blank until a producer seals them."""
 
-    data: bytearray
-    count: int
     stamp_ms: int | None = None
+    count: int = 0
+    size: int = _HEADER.size
+    room: Bytes = field(default_factory=lambda: np.empty(_HEADER.size, np.uint8))
+
+    @property
+    def data(self) -> memoryview:
+        return self.room.data[: self.size]
+
+    def fill(self, values: Strings, keys: Strings, first: int) -> int:
+        """Add the records that fit, from the first on. Returns the first that did not."""
+        needed = self.size + values.nbytes + keys.nbytes + _RECORD_OVERHEAD * len(values)
+        self.room = with_room(self.room, needed if needed < _SMALL_BATCH_BYTES else MAX_BATCH_BYTES)
+        place = self.room, self.size, self.count - first
+        end, self.size = _write_records(values.arrays, keys.arrays, first, *place)
+        self.count += end - first
+        return end
 
     def seal(self, producer: int, epoch: int, sequence: int, *, transactional: bool) -> None:
         # Never an event's time: brokers reject records dated an hour ahead.
         now, flags = self.stamp_ms or time.time_ns() // 1_000_000, _TRANSACTIONAL * transactional
-        front = 0, len(self.data) - _UNCOUNTED, -1, _MAGIC, 0, flags, self.count - 1
+        front = 0, self.size - _UNCOUNTED, -1, _MAGIC, 0, flags, self.count - 1
         _HEADER.pack_into(self.data, 0, *front, now, now, producer, epoch, sequence, self.count)
-        struct.pack_into(">I", self.data, _CRC_AT, crc32c(memoryview(self.data)[_CHECKED_FROM:]))
+        struct.pack_into(">I", self.data, _CRC_AT, crc32c(self.data[_CHECKED_FROM:]))
 
 
-def encode(
-    values: Sequence[bytes | None],
-    keys: Sequence[str | None] | None = None,
+def append(
+    batches: list[Batch],
+    values: AnyStrings,
+    keys: AnyStrings | None = None,
     stamp_ms: int | None = None,
-) -> Iterator[Batch]:
-    """Batches of these records, in order. ``None`` is a tombstone.
+) -> list[Batch]:
+    """Fill up the last of some batches, and add more as needed. ``None`` is a tombstone.
 
     They are stamped with the time at which they are sent, unless one is given.
     """
-    lengths = np.array([-1 if value is None else len(value) for value in values], np.int64)
-    sizes = np.maximum(lengths, 0)
-    data = np.frombuffer(b"".join(filter(None, values)), np.uint8)
-    bodies = _bodies(data, sizes.cumsum() - sizes, lengths, keys or [None] * len(values))
-    return (Batch(*body, stamp_ms) for body in bodies)
-
-
-def encode_lines(lines: bytes, keys: Sequence[str]) -> Iterator[Batch]:
-    """Batches with one record for each line."""
-    data = np.frombuffer(lines, np.uint8)
-    ends = np.flatnonzero(data == _NEWLINE)
-    starts = np.zeros_like(ends)
-    starts[1:] = ends[:-1] + 1
-    return (Batch(*body) for body in _bodies(data, starts, ends - starts, keys))
+    values, keys = Strings.of(values), Strings.of(keys or [None] * len(values))
+    done = batches[-1].fill(values, keys, 0) if batches else 0
+    while done < len(values):
+        done = (batch := Batch(stamp_ms)).fill(values, keys, done)
+        if not batch.count:
+            raise ServiceError(f"a record of {values.lengths[done]:,} bytes is too large for Kafka")
+        batches.append(batch)
+    return batches
 
 
 def warm_up() -> None:
     """Load or compile the kernels, so that no transaction has to wait for that."""
-    [batch] = encode_lines(b"value\n", ["key"])
+    [batch] = append([], [b"value"], ["key"])
     batch.seal(0, 0, 0, transactional=False)
-    decode(bytes(batch.data), 0)
-
-
-def _bodies(
-    data: Bytes, starts: Ints, lengths: Ints, keys: Sequence[str | None]
-) -> Iterator[tuple[bytearray, int]]:
-    """Buffers of records with room for a header, each with its number of records."""
-    packed = np.frombuffer(msgspec.msgpack.encode(keys), np.uint8)
-    packed = packed[1 if len(keys) < 1 << 4 else 3 if len(keys) < 1 << 16 else 5 :]
-    while len(starts):
-        needed = len(data) - int(starts[0]) + len(packed) + _RECORD_OVERHEAD * len(starts)
-        buffer = bytearray(min(_HEADER.size + needed, MAX_BATCH_BYTES))
-        body = np.frombuffer(buffer, np.uint8, offset=_HEADER.size)
-        count, size, used = _write_records(data, starts, lengths, packed, body)
-        if not count:
-            raise ServiceError(f"a record of {lengths[0]:,} bytes is too large for Kafka")
-        del body  # A buffer cannot shrink while an array looks at it.
-        del buffer[_HEADER.size + size :]
-        yield buffer, count
-        starts, lengths, packed = starts[count:], lengths[count:], packed[used:]
+    list(decode(bytes(batch.data), 0).values)
 
 
 @step
@@ -198,48 +177,26 @@ def _write_varint(out: Bytes, at: int, number: int) -> int:
 
 
 @step
-def _write_length(out: Bytes, at: int, marker: int, length: int) -> int:
-    out[at] = marker
-    for byte in range(4):
-        out[at + 4 - byte] = length >> 8 * byte & 0xFF
-    return at + 5
-
-
-@step
 def _copy(source: Bytes, start: int, length: int, out: Bytes, at: int) -> int:
-    # Unsigned indices cannot count from the end, so the loop compiles to vector moves.
-    for byte in range(length):
-        out[np.uint64(at + byte)] = source[np.uint64(start + byte)]
+    copy_bytes(source, start, max(length, 0), out, at)
     return at + max(length, 0)
 
 
 @kernel
-def _read_records(
-    records: Bytes, batches: Ints, keys: bool, packed: Bytes, offsets: Ints, timestamps: Ints
-) -> tuple[int, int]:
-    """Write the values, or the keys, as one MessagePack list. Returns its size and its nulls."""
-    size = _write_length(packed, 0, _ARRAY32, len(offsets))
-    row = following = nulls = 0
+def _read_records(records: Bytes, batches: Ints, out: Ints) -> None:
+    """Find each record's offset and timestamp, and the start and length of its key and value."""
+    row = following = 0
     for batch in range(len(batches)):
         for _ in range(batches[batch, 0]):
             length, at = _read_varint(records, following)
             following = at + length
             delay, at = _read_varint(records, at + 1)
             delta, at = _read_varint(records, at)
-            key, key_at = _read_varint(records, at)
-            length, at = _read_varint(records, key_at + max(key, 0))
-            offsets[row] = batches[batch, 1] + delta
-            timestamps[row] = (batches[batch, 2] + batches[batch, 3] * delay) * 1000
+            out[0, row] = batches[batch, 1] + delta
+            out[1, row] = (batches[batch, 2] + batches[batch, 3] * delay) * 1000
+            out[3, row], out[2, row] = _read_varint(records, at)
+            out[5, row], out[4, row] = _read_varint(records, out[2, row] + max(out[3, row], 0))
             row += 1
-            if keys:
-                at, length = key_at, key
-            if length < 0:
-                packed[size] = _NIL
-                size, nulls = size + 1, nulls + 1
-            else:
-                size = _write_length(packed, size, _BIN32, length)
-                size = _copy(records, at, length, packed, size)
-    return size, nulls
 
 
 @step
@@ -252,31 +209,26 @@ def _varint_size(number: int) -> int:
 
 @kernel
 def _write_records(
-    data: Bytes, starts: Ints, lengths: Ints, keys: Bytes, out: Bytes
-) -> tuple[int, int, int]:
-    """Write the records that fit. Returns their count, their size and the key bytes used."""
-    size = used = 0
-    for row in range(len(starts)):
-        marker = keys[used]
-        if marker == _NIL:
-            key_at, key = used + 1, -1
-        elif marker < _STR8:
-            key_at, key = used + 1, marker & 0x1F
-        else:  # The length follows, in 1, 2 or 4 bytes.
-            key_at, key = used + 1 + (1 << marker - _STR8), 0
-            for at in range(used + 1, key_at):
-                key = key * 256 + keys[at]
-        value = lengths[row]
+    values: tuple[Bytes, Ints, Ints],
+    keys: tuple[Bytes, Ints, Ints],
+    first: int,
+    out: Bytes,
+    size: int,
+    shift: int,
+) -> tuple[int, int]:
+    """A record's place in its batch is its row plus ``shift``. Returns the next row and size."""
+    (value_data, value_starts, value_lengths), (key_data, key_starts, key_lengths) = values, keys
+    for row in range(first, len(value_starts)):
+        key, value = key_lengths[row], value_lengths[row]
         payload = max(key, 0) + max(value, 0)
         if size + payload + _RECORD_OVERHEAD > len(out):
-            return row, size, used
-        numbers = _varint_size(row) + _varint_size(key) + _varint_size(value)
+            return row, size
+        numbers = _varint_size(row + shift) + _varint_size(key) + _varint_size(value)
         size = _write_varint(out, size, payload + numbers + 3)
         out[size] = out[size + 1] = 0  # No attributes, and the batch's own timestamp.
-        size = _write_varint(out, size + 2, row)
-        size = _copy(keys, key_at, key, out, _write_varint(out, size, key))
-        size = _copy(data, starts[row], value, out, _write_varint(out, size, value))
+        size = _write_varint(out, size + 2, row + shift)
+        size = _copy(key_data, key_starts[row], key, out, _write_varint(out, size, key))
+        size = _copy(value_data, value_starts[row], value, out, _write_varint(out, size, value))
         out[size] = 0  # No headers.
         size += 1
-        used = key_at + max(key, 0)
-    return len(starts), size, used
+    return len(value_starts), size

@@ -73,8 +73,8 @@ class KafkaLog:
                     self._trimmed[at] = starts[at]
 
     @asynccontextmanager
-    async def reader(self, keys: bool = False) -> AsyncIterator[KafkaReader]:
-        with reading(self.cluster, keys) as reader:
+    async def reader(self) -> AsyncIterator[KafkaReader]:
+        with reading(self.cluster) as reader:
             yield reader
 
     def claim(self, journal: TopicPartition) -> AbstractAsyncContextManager[KafkaWriter]:

@@ -19,8 +19,8 @@ _STRAGGLER_SECONDS = 0.005
 
 
 class KafkaReader:
-    def __init__(self, cluster: Cluster, keys: bool) -> None:
-        self.cluster, self._keys = cluster, keys
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
         self._fetches: dict[int, asyncio.Task[dict[TopicPartition, Fetched]]] = {}
         self._stable: dict[TopicPartition, int] = {}
         self._epochs: dict[TopicPartition, tuple[int, int]] = {}
@@ -66,7 +66,7 @@ class KafkaReader:
             elif await self.cluster.fine(error, at.topic):
                 self._stable[at] = stable
                 if data:
-                    fetched = decode(data, positions[at], aborted or (), self._keys)
+                    fetched = decode(data, positions[at], aborted or ())
                     found[at] = await self._checked(at, fetched, leader_epochs(data))
         return found
 
@@ -100,9 +100,9 @@ class KafkaReader:
 
 
 @contextmanager
-def reading(cluster: Cluster, keys: bool = False) -> Iterator[KafkaReader]:
+def reading(cluster: Cluster) -> Iterator[KafkaReader]:
     with cluster.apart() as own:
-        reader = KafkaReader(own, keys)
+        reader = KafkaReader(own)
         try:
             yield reader
         finally:

@@ -1,8 +1,9 @@
-"""Two requests that aiokafka lacks, laid out as at https://kafka.apache.org/protocol."""
+"""Requests that aiokafka lacks or is slow to write, laid out as at https://kafka.apache.org/protocol."""
 
 from collections.abc import Sequence
 
 from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.produce import ProduceRequest_v7
 from aiokafka.protocol.types import (
     Array,
     Boolean,
@@ -16,8 +17,11 @@ from aiokafka.protocol.types import (
     TaggedFields,
 )
 
+from stream_app.broker.kafka.client import REQUEST_TIMEOUT_MS
 from stream_app.state.log import TopicPartition
 
+_ALL_REPLICAS = -1
+_NAME = String("utf-8")
 _TEXT, _NODES, _TAGS = CompactString("utf-8"), CompactArray(Int32), ("tags", TaggedFields)
 _ID = ("id_high", Int64), ("id_low", Int64)
 _BROKER = ("node", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT), _TAGS
@@ -70,7 +74,7 @@ class _EpochEndResponse(Response):  # type: ignore[misc]
     _PARTITIONS = Array(("error", Int16), ("number", Int32), ("epoch", Int32), ("end", Int64))
     SCHEMA = Schema(
         ("throttle_time_ms", Int32),
-        ("topics", Array(("name", String("utf-8")), ("partitions", _PARTITIONS))),
+        ("topics", Array(("name", _NAME), ("partitions", _PARTITIONS))),
     )
 
 
@@ -79,7 +83,7 @@ class _EpochEndV3(RequestStruct):  # type: ignore[misc]
     _PARTITIONS = Array(("number", Int32), ("current_epoch", Int32), ("epoch", Int32))
     SCHEMA = Schema(
         ("replica", Int32),
-        ("topics", Array(("name", String("utf-8")), ("partitions", _PARTITIONS))),
+        ("topics", Array(("name", _NAME), ("partitions", _PARTITIONS))),
     )
 
 
@@ -93,3 +97,27 @@ class EpochEndRequest(Request[_EpochEndV3]):  # type: ignore[misc]
 
     def build(self, version: type[_EpochEndV3]) -> _EpochEndV3:
         return version(-1, self._topics)
+
+
+class _ProduceV7(ProduceRequest_v7):  # type: ignore[misc]
+    def encode(self) -> bytes:
+        """In one join. The library would copy the records once for each level of nesting."""
+        parts = [_NAME.encode(self.transactional_id), Int16.encode(self.required_acks)]
+        parts += Int32.encode(self.timeout), Int32.encode(len(self.topics))
+        for topic, batches in self.topics:
+            parts += _NAME.encode(topic), Int32.encode(len(batches))
+            for partition, batch in batches:
+                parts += Int32.encode(partition), Int32.encode(len(batch)), batch
+        return b"".join(parts)
+
+
+class ProduceRequest(Request[_ProduceV7]):  # type: ignore[misc]
+    """A batch for each of some partitions. It is answered once all replicas have them."""
+
+    API_KEY = 0
+
+    def __init__(self, transactional_id: str | None, topics: Sequence[object]) -> None:
+        self._transactional_id, self._topics = transactional_id, topics
+
+    def build(self, version: type[_ProduceV7]) -> _ProduceV7:
+        return version(self._transactional_id, _ALL_REPLICAS, REQUEST_TIMEOUT_MS, self._topics)

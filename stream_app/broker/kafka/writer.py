@@ -6,28 +6,27 @@ was frozen and wakes up can add nothing, there or to any other topic.
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from threading import Lock
 from typing import Any, Self
 
 from aiokafka.client import CoordinationType
-from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.transaction import (
     AddPartitionsToTxnRequest,
     EndTxnRequest,
     InitProducerIdRequest,
 )
 
-from stream_app.broker.kafka.batches import Batch, encode, encode_lines
-from stream_app.broker.kafka.client import REQUEST_TIMEOUT_MS
+from stream_app.broker.kafka.batches import Batch, append
 from stream_app.broker.kafka.cluster import Cluster, by_topic
+from stream_app.broker.kafka.requests import ProduceRequest
 from stream_app.errors import ServiceError
+from stream_app.events.strings import AnyStrings
 from stream_app.state.log import LostError, TopicPartition
 
 Outbox = Mapping[TopicPartition, Sequence[Batch]]
 
-_ALL_REPLICAS = -1
 _SEQUENCES = 1 << 31
 _TRANSACTION_TIMEOUT_MS = 300_000
 """It can be long: a successor's claim aborts an open transaction at once."""
@@ -65,8 +64,7 @@ class Producer:
             batch.seal(*self.identity, self.written[at] % _SEQUENCES, transactional=bool(name))
 
         def request(led: list[TopicPartition]) -> ProduceRequest:
-            topics = by_topic(led, lambda at: batches[at].data)
-            return ProduceRequest(name, _ALL_REPLICAS, REQUEST_TIMEOUT_MS, topics)
+            return ProduceRequest(name, by_topic(led, lambda at: batches[at].data))
 
         answers = await self._cluster.ask_leaders(batches, request)
         self.written.update({at: batch.count for at, batch in batches.items()})
@@ -83,22 +81,15 @@ class KafkaWriter:
         self._lock = Lock()
         self._open: asyncio.Task[dict[TopicPartition, int]] | None = None
         """The writing of a transaction that has not been told to commit yet."""
-        self.gathered = 0
 
-    def send(
-        self,
-        to: TopicPartition,
-        values: Sequence[bytes | None],
-        keys: Sequence[str | None] | None = None,
-    ) -> None:
-        self._gather(to, encode(values, keys))
-
-    def send_lines(self, to: TopicPartition, lines: bytes, keys: Sequence[str]) -> None:
-        self._gather(to, encode_lines(lines, keys))
+    def send(self, to: TopicPartition, values: AnyStrings, keys: AnyStrings | None = None) -> None:
+        if values:
+            with self._lock:
+                append(self._outbox[to], values, keys)
 
     async def commit(self) -> dict[TopicPartition, int]:
         with self._lock:
-            outbox, self._outbox, self.gathered = self._outbox, defaultdict(list), 0
+            outbox, self._outbox = self._outbox, defaultdict(list)
         if not outbox:
             return {}
         self._open = asyncio.create_task(self._write(outbox))
@@ -115,12 +106,6 @@ class KafkaWriter:
                     # A batch that came after the abort would count towards the next transaction.
                     await self._open
                     await self._end(commit=False)
-
-    def _gather(self, to: TopicPartition, batches: Iterable[Batch]) -> None:
-        for batch in batches:
-            with self._lock:
-                self._outbox[to].append(batch)
-                self.gathered += len(batch.data)
 
     async def _write(self, outbox: Outbox) -> dict[TopicPartition, int]:
         identity = self._producer.identity

@@ -53,7 +53,7 @@ class Changelog:
             start = known.offset
         else:
             await lane.run(history.clear)
-        async with aclosing(feed.read(log, self._at, start, end, keys=True)) as batches:
+        async with aclosing(feed.read(log, self._at, start, end)) as batches:
             async for fetched in batches:
                 keys = [(key or b"").decode() for key in fetched.keys]
                 await lane.run(

@@ -7,6 +7,8 @@ import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
+import uvloop
+
 from stream_app.broker.kafka.admin import plain_errors
 from stream_app.logs import Throttle
 from stream_app.settings import Settings
@@ -35,7 +37,7 @@ def run_process(settings: Settings, work: Callable[[asyncio.Event], Awaitable[No
     gc.freeze()
     gc.set_threshold(_GC_THRESHOLD)
     with plain_errors(settings.broker):
-        asyncio.run(main())
+        uvloop.run(main())
 
 
 @asynccontextmanager

@@ -1,31 +1,25 @@
 """One process's copy of all that has been learned."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Bools, Indices, Ints
+from engine.arrays import Bools, Bytes, Indices, Ints
 from engine.belief import Masses
-from engine.keys import pair
 from engine.learning.histories import ALL_OF_TEN
 from engine.learning.layout import (
-    CONTENT,
-    FINAL,
     FROM_SENDER,
-    NAME,
-    SOURCES,
-    SUBJECT,
-    TIME,
     UNFAMILIAR,
     UNIT,
-    Sightings,
 )
 from engine.learning.masses import describe, learned_masses
 from engine.learning.model import Limits, OnlineModel
-from engine.learning.reasons import explain, priorities
+from engine.learning.reasons import explain
 from engine.learning.verdicts import VerdictRows
 from stream_app.events.batches import REASONS_WIDTH, SECOND, Messages, Verdicts
+from stream_app.pipeline.envelopes import Envelopes
 from stream_app.pipeline.identity import NO_ID, hashes, message_names
 from stream_app.pipeline.learning import storage
 from stream_app.pipeline.learning.observations import Observations
@@ -37,21 +31,12 @@ _RUNNING = 1000
 """The running log loss is over so many verdicts."""
 
 
-class Hashes(NamedTuple):
-    """The ``identity.hashes`` of some messages' fields."""
-
-    id: Ints
-    sender: Ints
-    receiver: Ints
-    subject: Ints
-
-
 class Weighed(NamedTuple):
     mass: Masses
     """Conjoined with the three sources, it gives the model's probabilities as BetP."""
     reasons: Indices
-    priority: Indices
-    """How much a verdict on each message would help, in millionths."""
+    verdicts: Bytes
+    """How many each message's sender has had, up to ten."""
     observations: Observations
     """What the other processes must ``observe``."""
 
@@ -93,46 +78,38 @@ class Learner:
     def learn(self, verdicts: Verdicts) -> None:
         """Take verdicts, in any order. Each counts for the messages that are dated after it."""
         if self._enabled and len(verdicts):
-            ids = self._shape.blank(len(verdicts)).ids
-            ends = hashes(verdicts.sender), hashes(verdicts.receiver)
-            hashed = Hashes(hashes(verdicts.id), *ends, hashes(verdicts.subject))
-            ids[:, TIME], ids[:, NAME : SUBJECT + 1] = verdicts.time, _named(hashed)
+            ids = self._ids(Envelopes.of(verdicts))
             self._model.learn(VerdictRows.of(self._shape, ids, verdicts.label, verdicts.sampled))
 
     def weigh(
-        self, messages: Messages, hashed: Hashes, content: Masses, combined: Masses, audit: Bools
+        self, messages: Messages, named: Envelopes, content: Masses, combined: Masses, audit: Bools
     ) -> Weighed:
         """The learned evidence on new messages, whose three sources together are ``combined``."""
         rows, shape = len(messages), self._shape
-        reasons, judged = np.zeros((rows, REASONS_WIDTH), np.int32), np.zeros(rows, np.float32)
-        odds, traits, chances = describe(shape, content, combined)
+        reasons, verdicts = np.zeros((rows, REASONS_WIDTH), np.int32), np.zeros(rows, np.uint8)
         if not self._enabled or not rows:
-            ids = shape.blank(0).ids
-            none = Observations(ids[:, TIME], ids[:, NAME:], odds[:0], traits[:0], audit[:0])
-            priority = priorities(odds[:, SOURCES], odds[:, CONTENT], judged)
-            return Weighed(Masses.vacuous(rows), reasons, priority, none)
+            none = Observations(*shape.blank(0), audit[:0])
+            return Weighed(Masses.vacuous(rows), reasons, verdicts, none)
 
-        if (hashed.id == NO_ID).any():
-            hashed = hashed._replace(id=hashes(message_names(messages.id, messages.time)))
-        traits[:, UNFAMILIAR] = np.rint(2 * UNIT * messages.unfamiliar)
-        keys = np.column_stack([_named(hashed), messages.keys])
-        observations = Observations(messages.time, keys, odds, traits, audit)
+        if (named.id == NO_ID).any():
+            named = replace(named, id=hashes(message_names(messages.id, messages.time)))
+        seen, chances = describe(shape, content, combined)
+        seen = seen._replace(ids=self._ids(named, messages.keys))
+        seen.signals[:, UNFAMILIAR] = np.rint(2 * UNIT * messages.unfamiliar)
 
-        seen, tilts = observations.sightings(shape), np.empty((rows, shape.classes), np.float32)
-        for piece, some in _pieces(seen):
+        tilts = np.empty((rows, shape.classes), np.float32)
+        for first in range(0, rows, _PIECE):
+            some = seen.take(piece := slice(first, first + _PIECE))
             keys, counts, (effects, tilts[piece]) = self._model.weigh(some, audit[piece])
             reasons[piece] = explain(some, keys, counts, effects, REASONS_WIDTH)
-            judged[piece] = counts[:, FROM_SENDER, ALL_OF_TEN]
-        priority = priorities(seen.odds[:, FINAL], seen.odds[:, CONTENT], judged)
-        return Weighed(
-            learned_masses(shape, chances, seen.odds, tilts), reasons, priority, observations
-        )
+            verdicts[piece] = counts[:, FROM_SENDER, ALL_OF_TEN]
+        mass = learned_masses(shape, chances, seen.odds, tilts)
+        return Weighed(mass, reasons, verdicts, Observations(*seen, audit))
 
     def observe(self, observations: Observations) -> None:
         """Count messages that another process weighed. One that comes again counts once."""
         if self._enabled:
-            for piece, some in _pieces(observations.sightings(self._shape)):
-                self._model.weigh(some, observations.audit[piece])
+            self._model.observe(observations.sightings(self._shape), observations.audit)
 
     def erase(self, nodes: list[str]) -> None:
         """Forget all that these nodes sent and received, and every verdict on it."""
@@ -150,13 +127,6 @@ class Learner:
         """Take back the pieces of a dump, in order, into a new learner."""
         storage.load(self._model, self._meaning, piece)
 
-
-def _named(hashed: Hashes) -> Ints:
-    """A message is known by its id, sender and receiver together."""
-    name = pair(pair(hashed.sender, hashed.receiver), hashed.id)
-    return np.column_stack([name, *hashed[1:]])
-
-
-def _pieces(seen: Sightings) -> Iterator[tuple[slice, Sightings]]:
-    for first in range(0, len(seen.ids), _PIECE):
-        yield (piece := slice(first, first + _PIECE)), seen.take(piece)
+    def _ids(self, of: Envelopes, fields: Ints | None = None) -> Ints:
+        fields = np.zeros((len(of), self._shape.fields), np.int64) if fields is None else fields
+        return np.column_stack([of.time, of.name, of.sender, of.receiver, of.subject, fields])

@@ -1,57 +1,38 @@
 """What one process tells the others about the messages that it decided."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from engine.arrays import Bools, Ints
-from engine.learning.layout import (
-    CONTENT,
-    NAME,
-    SUBJECT,
-    TIME,
-    UNSCORED,
-    Shape,
-    Sightings,
-    Signals,
-    Singles,
-)
+from engine.learning.layout import SUBJECT, UNSCORED, Shape, Sightings, Signals, Singles
 from stream_app.events.columns import Columns
-
-_OWN = UNSCORED + 1
 
 
 @dataclass(frozen=True, slots=True)
 class Observations(Columns):
-    """All that a learner needs to weigh these messages itself."""
+    """Messages with the signals that they were decided by, so that all learn from the same."""
 
-    time: Ints
-    hashes: Ints
-    """Of its name, sender, receiver, subject and further fields."""
+    VERSION: ClassVar[int] = 2
+
+    ids: Ints
     odds: Singles
-    traits: Signals
-    """This and the odds are as ``engine.learning.masses.describe`` gives them."""
+    signals: Signals
     audit: Bools
 
     @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
-        fields, classes = parts[-1].hashes.shape[1] - SUBJECT, parts[-1].traits.shape[1] - _OWN
-        return super(Observations, cls).concatenate([p._fitted(fields, classes) for p in parts])
+    def upgrade(cls, version: int, columns: dict[str, Any]) -> dict[str, Any]:
+        ids, traits = np.column_stack([columns["time"], columns["hashes"]]), columns["traits"]
+        shape = Shape(traits.shape[1] - UNSCORED - 1, 0, ids.shape[1] - SUBJECT - 1)
+        odds, signals = columns["odds"].take([0, 1, 0, 0, 0], axis=1), shape.blank(len(ids)).signals
+        signals[:, np.r_[: UNSCORED + 1, shape.width : shape.width + shape.classes]] = traits
+        return {"ids": ids, "odds": odds, "signals": signals, "audit": columns["audit"]}
 
     def sightings(self, shape: Shape) -> Sightings:
-        own, seen = self._fitted(shape.fields, shape.classes), shape.blank(len(self))
-        seen.ids[:, TIME], seen.ids[:, NAME:] = own.time, own.hashes
-        seen.odds[:, : CONTENT + 1], seen.signals[:, :_OWN] = own.odds, own.traits[:, :_OWN]
-        seen.signals[:, shape.width : shape.width + shape.classes] = own.traits[:, _OWN:]
-        return seen
-
-    def _fitted(self, fields: int, classes: int) -> Self:
-        """Without the columns that were made for another number of fields or classes."""
-        hashes, traits = self.hashes, self.traits
-        if hashes.shape[1] != SUBJECT + fields:
-            hashes = np.pad(hashes[:, :SUBJECT], ((0, 0), (0, fields)))
-        if traits.shape[1] != _OWN + classes:
-            traits = np.pad(traits[:, :_OWN], ((0, 0), (0, classes)))
-        return replace(self, hashes=hashes, traits=traits)
+        """If they were made for another number of further fields, without those."""
+        if (fields := self.ids.shape[1] - SUBJECT - 1) == shape.fields:
+            return Sightings(self.ids, self.odds, self.signals)
+        ids = np.pad(self.ids[:, : SUBJECT + 1], ((0, 0), (0, shape.fields)))
+        signals = shape.without_fields(self.signals, shape._replace(fields=fields))
+        return Sightings(ids, self.odds, signals)

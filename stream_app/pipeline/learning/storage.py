@@ -109,11 +109,6 @@ def _carried_over(verdicts: VerdictRows, old: Meaning, new: Meaning) -> VerdictR
     carried = VerdictRows.of(new.shape, ids, images[verdicts.label], verdicts.sampled)
     if (old.classes, old.harmful) == (new.classes, new.harmful):
         # All but the further fields mean what they did, so the weights need not start from nothing.
-        common = Shape(len(new.classes), new.harmful, 0)
-        width, of_classes = common.width, common.blank(0).signals.shape[1] - common.width
         carried.sent[:], carried.odds[:] = verdicts.sent, verdicts.odds
-        carried.signals[:, :width] = verdicts.signals[:, :width]
-        carried.signals[:, new.shape.width :][:, :of_classes] = verdicts.signals[
-            :, old.shape.width :
-        ][:, :of_classes]
+        carried.signals[:] = new.shape.without_fields(verdicts.signals, old.shape)
     return carried

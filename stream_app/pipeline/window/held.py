@@ -1,4 +1,4 @@
-"""What the window is told of a message, and what it keeps of one in the journal."""
+"""What the window keeps in the journal: its messages, and notes of erased nodes."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from engine.arrays import Indices, Ints
 from engine.belief import Masses
-from engine.keys import pair
 from stream_app.events.columns import Columns
 from stream_app.pipeline.identity import NO_ID
 
@@ -17,32 +16,6 @@ EVERYWHERE = -1
 """The route of a version 1 row, which does not say whose it is."""
 NO_FRAME, UNNAMED_FRAME = 0, 1
 """The frame of a row that is only an id, and of a version 1 row, which does not name its own."""
-
-
-@dataclass(frozen=True, slots=True)
-class Envelopes(Columns):
-    """Messages without their content. Names are ``identity.hashes``, and ``NO_ID`` where absent."""
-
-    time: Ints
-    arrived: Ints
-    """The timestamp of its record."""
-    id: Ints
-    sender: Ints
-    receiver: Ints
-    subject: Ints
-    route: Ints
-    """The murmur2 of its address, without the sign: its partition is this modulo their number."""
-
-    @property
-    def identity(self) -> Ints:
-        """What a duplicate has in common with its original."""
-        return np.where(self.id == NO_ID, NO_ID, pair(pair(self.receiver, self.sender), self.id))
-
-    @property
-    def matter(self) -> Ints:
-        """What messages that are fused have in common. A public post's is its sender's own."""
-        owner = np.where(self.receiver == NO_ID, pair(self.sender, 1), self.receiver)
-        return pair(owner, self.subject)
 
 
 @dataclass(frozen=True, slots=True)

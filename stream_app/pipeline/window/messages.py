@@ -13,6 +13,7 @@ from engine.belief.weights import weigh
 from engine.keys import ABSENT, pair
 from stream_app.events.batches import SECOND
 from stream_app.events.times import real_time
+from stream_app.pipeline.envelopes import Envelopes
 from stream_app.pipeline.history import NEVER
 from stream_app.pipeline.identity import NO_ID
 from stream_app.pipeline.network import BeliefNetwork
@@ -22,7 +23,6 @@ from stream_app.pipeline.window.held import (
     EVERYWHERE,
     NO_FRAME,
     UNNAMED_FRAME,
-    Envelopes,
     Erasures,
     Held,
     fingerprint,

@@ -14,11 +14,8 @@ def test_the_learned_mass_turns_betp_into_the_models_probability(classes):
     for _ in range(30):
         sets, values = random.choice(frame.whole, 3, replace=False), random.dirichlet([1] * 4)[:3]
         given.append(Mass.from_masks(frame, zip(sets.tolist(), values.tolist(), strict=True)))
-    odds, (first, _, chances) = (
-        shape.blank(30).odds,
-        describe(shape, Masses.vacuous(30), Masses.of(given)),
-    )
-    odds[:, SOURCES], odds[:, FINAL] = first[:, SOURCES], random.normal(0, 3, 30)
+    (_, odds, _), chances = describe(shape, Masses.vacuous(30), Masses.of(given))
+    odds[:, FINAL] = random.normal(0, 3, 30)
     learned = learned_masses(shape, chances, odds, np.zeros((30, classes), np.float32))
 
     def risk(mass):

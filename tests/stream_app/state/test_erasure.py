@@ -16,7 +16,7 @@ RECEIVERS = [f"r{number}" for number in range(40)]
 
 def compacted_history(site):
     async def pieces(at, start, end):
-        batches = feed.read(site.log, at, start, end, keys=True)
+        batches = feed.read(site.log, at, start, end)
         return {k: v async for each in batches for k, v in zip(each.keys, each.values, strict=True)}
 
     [(at, start)] = site.offsets("history", Bound.START).items()

@@ -12,7 +12,7 @@ from benchmarks.harness.workers import settings_of
 from benchmarks.local_kafka import free_ports
 from stream_app.broker.kafka import cluster as cluster_module
 from stream_app.broker.kafka.admin import administration
-from stream_app.broker.kafka.batches import encode
+from stream_app.broker.kafka.batches import append
 from stream_app.broker.kafka.log import open_log
 from stream_app.broker.kafka.writer import Producer
 from stream_app.broker.topics import Role, ensure_topics
@@ -48,7 +48,7 @@ def test_another_client_reads_what_was_committed_in_order(kafka, connected):
         other = journal._replace(partition=1)
         async with log.claim(journal) as writer:
             writer.send(journal, many)
-            writer.send_lines(other, b"a\nb\n", ["k", "l"])
+            writer.send(other, [b"a", b"b"], ["k", "l"])
             assert await writer.commit() == {journal: 0, other: 0}
             writer.send(other, [None], ["k"])
             assert await writer.commit() == {other: 3}
@@ -147,10 +147,10 @@ def test_a_broker_that_comes_back_elsewhere_without_its_last_records_is_followed
     async def test(log, journal):
         shorter, overwritten = journal, TopicPartition(journal.topic, 1)
         producer = await Producer.start(log.cluster)
-        await producer.write({at: [*encode([b"kept"] * 5)] for at in (shorter, overwritten)})
+        await producer.write({at: append([], [b"kept"] * 5) for at in (shorter, overwritten)})
         segments = wayward.folder.glob(f"*/{journal.topic}-[01]/*.log")
         sizes = {segment: segment.stat().st_size for segment in segments}
-        await producer.write({at: [*encode([b"lost"] * 10)] for at in (shorter, overwritten)})
+        await producer.write({at: append([], [b"lost"] * 10) for at in (shorter, overwritten)})
         async with log.reader() as reader:
             found = await reader.fetch({shorter: 0, overwritten: 0}, 1)
             positions = {at: fetched.end for at, fetched in found.items()}
@@ -162,6 +162,7 @@ def test_a_broker_that_comes_back_elsewhere_without_its_last_records_is_followed
             while len(gaps) < 2:
                 gaps |= await reader.fetch(positions, 0.1)
             assert [(gap.gap, gap.end) for gap in gaps.values()] == [(True, 5)] * 2
-            assert (await reader.fetch({overwritten: 5}, 5))[overwritten].values == [b"new"] * 20
+            anew = await reader.fetch({overwritten: 5}, 5)
+            assert list(anew[overwritten].values) == [b"new"] * 20
 
     on_log({"broker.address": address, "topics.prefix": prefix}, test)
