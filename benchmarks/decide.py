@@ -5,12 +5,14 @@ answer is checked against the decisions topic, and some messages are then asked 
 """
 
 import asyncio
+import re
 import time
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain, islice
+from urllib.parse import urlsplit
 
 import numpy as np
-from aiohttp import ClientSession, TCPConnector
 
 from benchmarks.harness.deployment import Deployment
 from benchmarks.harness.report import table
@@ -23,6 +25,9 @@ from stream_app.broker.clients.tail import follow
 RATE = 1000
 TIES = 100_000
 RETRIED_EVERY = 100
+_ANSWERED = re.compile(rb"HTTP/1.1 200 .*Content-Length: (\d+)", re.DOTALL)
+
+Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 def run(quick: bool) -> dict[str, object]:
@@ -60,19 +65,28 @@ async def _ask(url: str, messages: Sequence[str], rate: int) -> tuple[list[bytes
     """The answers, and the milliseconds that each took."""
     answers, times = [b""] * len(messages), np.empty(len(messages))
 
-    async def ask(number: int, due: float) -> None:
-        async with session.post(url, data=messages[number], raise_for_status=True) as response:
-            answers[number] = await response.read()
-        times[number] = 1000 * (time.perf_counter() - due)
+    address, idle = urlsplit(url), list[Connection]()
+    head = f"POST {address.path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json"
 
-    headers = {"Content-Type": "application/json"}
-    async with (
-        ClientSession(headers=headers, connector=TCPConnector(limit=500)) as session,
-        asyncio.TaskGroup() as requests,
-    ):
+    async def ask(number: int, due: float) -> None:
+        """By hand: a full HTTP client would take a third of a core from what is measured."""
+        reader, writer = idle.pop() if idle else await connect()
+        body = messages[number].encode()
+        writer.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
+        if not (length := _ANSWERED.match(headers := await reader.readuntil(b"\r\n\r\n"))):
+            raise AssertionError(headers.decode())
+        answers[number] = await reader.readexactly(int(length[1]))
+        times[number] = 1000 * (time.perf_counter() - due)
+        idle.append((reader, writer))
+
+    connect = partial(asyncio.open_connection, address.hostname, address.port)
+    idle += [await connect() for _ in range(rate // 10)]
+    async with asyncio.TaskGroup() as requests:
         start = time.perf_counter()
         for number in range(len(messages)):
             if (early := start + number / rate - time.perf_counter()) > 0:
                 await asyncio.sleep(early)
             requests.create_task(ask(number, start + number / rate))
+    for _, writer in idle:
+        writer.close()
     return answers, times

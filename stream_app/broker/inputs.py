@@ -1,6 +1,7 @@
 """Writes events to the input topics, each once even when a request has to be repeated."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,7 +13,10 @@ from stream_app.broker.routing import Routed, Router
 from stream_app.errors import ServiceError
 from stream_app.events.records import DeadLetter, Kind, Records
 from stream_app.settings import Settings
-from stream_app.state.log import LostError, TopicPartition
+from stream_app.state.log import LostError, Topic, TopicPartition
+
+_DESCRIBED_SECONDS = 1
+"""How soon added partitions are noticed. Until then, classifiers forward what is misplaced."""
 
 
 class InputWriter:
@@ -20,12 +24,13 @@ class InputWriter:
         self._topics, self._log, self._router = settings.topics, log, Router(settings)
         self._producer: Producer | None = None
         self._turn = asyncio.Lock()
+        self._described: dict[Kind, tuple[Topic, float]] = {}
 
     async def write(
         self, kind: Kind, records: Records, stamp_ms: int | None = None
     ) -> dict[int, str]:
         """It returns when Kafka has them all, but for those rows that it names as too large."""
-        [topic] = await self._log.describe([self._topics.name(kind)])
+        topic = await self._topic(kind)
         routed = self._router.route(kind, records, topic.partitions)
         too_large = _too_large(routed)
         homes = np.where(np.isin(routed.rows, list(too_large)), -1, routed.partitions)
@@ -40,6 +45,13 @@ class InputWriter:
     async def write_dead(self, letters: Sequence[DeadLetter]) -> None:
         at = TopicPartition(self._topics.name("dead-letters"), 0)
         await self._produce({at: append([], [letter.encode() for letter in letters])})
+
+    async def _topic(self, kind: Kind) -> Topic:
+        topic, asked = self._described.get(kind, (None, 0.0))
+        if topic is None or time.monotonic() - asked > _DESCRIBED_SECONDS:
+            [topic] = await self._log.describe([self._topics.name(kind)])
+            self._described[kind] = topic, time.monotonic()
+        return topic
 
     async def _produce(self, outbox: Mapping[TopicPartition, Sequence[Batch]]) -> None:
         async with self._turn:

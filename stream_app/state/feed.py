@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import suppress
 
 from stream_app.state.log import Fetched, Log, Reader, TopicPartition
 
@@ -31,16 +32,17 @@ async def follow(
     take: Callable[[Round], Awaitable[None]],
     pause: Callable[[Round], float],
     settled: Callable[[], bool] = lambda: True,
+    hurry: asyncio.Event | None = None,
 ) -> None:
     """Hand ``take`` what follows the positions, round after round, until cancelled.
 
     ``take`` moves each position past what it has used. What it leaves is offered again, and no
     more of that partition is fetched meanwhile. Once nothing waits, rounds are ``pause`` seconds
-    apart. ``settled`` is false while partitions are about to be added to the positions.
+    apart, unless ``hurry`` is set. ``settled`` is false while partitions are about to be added.
     """
     clock = asyncio.get_running_loop().time
     left: Round = {}
-    moved = False
+    moved, hurry = False, hurry or asyncio.Event()
     while True:
         wanted = positions()
         left = _unused(left, wanted)
@@ -50,12 +52,15 @@ async def follow(
         if not found:
             continue
         started = clock()
+        hurry.clear()
         await take(found)
         reached = positions()
         left = _unused(found, reached)
         moved = any(reached.get(at) != fetched.start for at, fetched in found.items())
         if not left and not reader.behind(reached):
-            await asyncio.sleep(started + pause(found) - clock())
+            with suppress(TimeoutError):
+                async with asyncio.timeout(started + pause(found) - clock()):
+                    await hurry.wait()
 
 
 def _unused(found: Round, positions: Positions) -> Round:

@@ -4,8 +4,10 @@ import hashlib
 import hmac
 from base64 import b64encode
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 from string import Template
+from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -69,13 +71,17 @@ async def _admit_nobody(request: web.Request, handler: Handler) -> web.StreamRes
 
 async def _admit_loopback(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Any site can point its own name at 127.0.0.1 (DNS rebinding), but not send another Host."""
-    try:
-        host = request.url.host or ""
-    except ValueError:
-        host = ""
-    if is_loopback(host):
+    if _names_loopback(request.host):
         return await handler(request)
     return refusal(403, "only localhost is served: set web.token to use another host name")
+
+
+@lru_cache(16)
+def _names_loopback(authority: str) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{authority}").hostname or "")
+    except ValueError:
+        return False
 
 
 class _TokenCheck:

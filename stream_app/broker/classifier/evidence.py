@@ -34,6 +34,8 @@ _GATHER_SECONDS = 0.01
 _COMMIT_SECONDS = 0.1
 _IDLE_COMMIT_SECONDS = 1
 """Observations alone are in no hurry, since their topic keeps them until then."""
+_OWN_SECONDS = 0.5
+"""A partition's observations are fetched only this often while they are this state's own."""
 _ROOM_BYTES = 64 << 20
 """Enough for what comes while the whole state is written."""
 _HASHES_A_RECORD = 100_000
@@ -56,6 +58,7 @@ class EvidenceFollower:
         """Held by the one call of ``follow`` that runs, until it has quite ended."""
         self._loaded_at: dict[TopicPartition, int] = {}
         self._ends_at_load: dict[TopicPartition, int] = {}
+        self._resting: dict[TopicPartition, float] = {}
         self._holding_up = self._overtaken = False
         self._reader: Reader | None = None
         self._journal: Journal | None = None
@@ -159,13 +162,17 @@ class EvidenceFollower:
 
     async def _read(self, reader: Reader, agent: Callable[[feed.Round], Awaitable[None]]) -> None:
         self._reader = reader
-        following = feed.follow(reader, self._positions, agent, lambda _: _GATHER_SECONDS)
+        following = feed.follow(reader, self._due, agent, lambda _: _GATHER_SECONDS)
         await first_of(following, self._watch_topics(), self._erase_stragglers())
 
     def _positions(self) -> dict[TopicPartition, int]:
         offsets = self.state.progress.offsets
         sources = self._topics.partitions(*EVIDENCE, Role.OBSERVATIONS)
         return {at: offsets.get(at, 0) for at in sources}
+
+    def _due(self) -> dict[TopicPartition, int]:
+        now = asyncio.get_running_loop().time()
+        return {at: to for at, to in self._positions().items() if self._resting.get(at, 0) <= now}
 
     def _remade(self) -> bool:
         return any(self._context.remade(self.state.progress, role) for role in EVIDENCE)
@@ -226,11 +233,12 @@ class EvidenceFollower:
             journal.pass_on(forwards, Holds.ERASED, [lot.tobytes() for lot in lots])
 
     def _observe(self, at: TopicPartition, fetched: Fetched) -> None:
+        now, author = asyncio.get_running_loop().time(), None
         for entry in entries_in(fetched, at):
             author, piece = entry.piece[: len(self.author)], entry.piece[len(self.author) :]
             if entry.holds == Holds.FRONTIER and author != self.author:
                 frontier = msgspec.msgpack.decode(piece, type=Frontier)
-                self._pacing.hear(at.partition, frontier, asyncio.get_running_loop().time())
+                self._pacing.hear(at.partition, frontier, now)
             elif entry.holds == Holds.ERASED:
                 self.state.lately_erased.update(NodeIds.unpack(piece).node)
             elif entry.holds == Holds.OBSERVATIONS and entry.classes == self._context.classes:
@@ -239,6 +247,8 @@ class EvidenceFollower:
                 if self._journal:
                     self._journal.append(entry.holds, [piece])
         self.state.progress.offsets[at] = fetched.end
+        if author == self.author and self._reader and not self._reader.behind({at: fetched.end}):
+            self._resting[at] = now + _OWN_SECONDS
 
     async def _erase_stragglers(self) -> None:
         while True:

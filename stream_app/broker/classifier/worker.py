@@ -54,6 +54,8 @@ class ClassifierWorker:
     ) -> None:
         context = self._context = Context(settings, topics, log, now)
         self.metrics, self.rules = context.metrics, context.live
+        self.hurry = asyncio.Event()
+        """Set it when a caller waits for a message that was just written."""
         self._join, self._clock = join, asyncio.get_running_loop().time
         self._pacing = Pacing(settings.service.idle_after)
         self._evidence = EvidenceFollower(context, self._pacing)
@@ -109,10 +111,8 @@ class ClassifierWorker:
         def settled() -> bool:
             return self._partitions.keys() == self._owners.keys() and self._group.settled
 
-        agent = self._messages_agent
-        await first_of(
-            feed.follow(self._reader, self._positions, agent, self._pause, settled), stop.wait()
-        )
+        rounds = self._positions, self._messages_agent, self._pause, settled, self.hurry
+        await first_of(feed.follow(self._reader, *rounds), stop.wait())
         # Nothing is lost without this. It spares the next owner the work, and lag tools the lag.
         with suppress(TimeoutError):
             async with asyncio.timeout(_FLUSH_SECONDS):
@@ -173,10 +173,7 @@ class ClassifierWorker:
 
     async def _decide(self, found: feed.Round) -> None:
         """Decide slice after slice: forwards first, and then whichever input is furthest back."""
-        topics = self._context.topics
-        # In this order, after the fetch: so they cover all that was acknowledged before it.
-        await topics.refresh(Role.MESSAGES, *EVIDENCE)
-        ends = await self._evidence.ends()
+        topics, ends = self._context.topics, await self._evidence_ends()
 
         def turn(
             at: TopicPartition, fetched: Fetched
@@ -189,6 +186,17 @@ class ClassifierWorker:
             *_, at, fetched = heapq.heappop(turns)
             if (end := await self._decide_slice(at, fetched, ends)) and end < fetched.end:
                 heapq.heappush(turns, turn(at, fetched.since(end)))
+
+    async def _evidence_ends(self) -> dict[TopicPartition, int]:
+        """Asked after a fetch, they cover all that was acknowledged before it."""
+        topics = self._context.topics
+        known, asking = topics.partitions(*EVIDENCE), asyncio.create_task(self._evidence.ends())
+        try:
+            await topics.refresh(Role.MESSAGES, *EVIDENCE)
+            unchanged = known == topics.partitions(*EVIDENCE)
+            return await (asking if unchanged else self._evidence.ends())
+        finally:
+            asking.cancel()
 
     async def _decide_slice(
         self, at: TopicPartition, fetched: Fetched, ends: dict[TopicPartition, int]

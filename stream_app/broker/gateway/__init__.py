@@ -21,13 +21,17 @@ from stream_app.web.intake import Rejected, UnavailableError
 
 Promise = list[Answer] | Rejected
 
-_GATHER_SECONDS = 0.008
-"""Requests that come within this time are checked and written together."""
 _NO_DECISION = "it was sent before, and its decision has expired; or it is a dead letter"
 
 
 class Gateway:
-    def __init__(self, rules: LiveRules, log: KafkaLog) -> None:
+    """Requests are gathered for ``service.commit_interval``, and written together.
+
+    It then sets ``written``, so that a classifier in this process does not gather them again.
+    """
+
+    def __init__(self, rules: LiveRules, log: KafkaLog, written: asyncio.Event) -> None:
+        self._written = written
         self._rules, self._log, settings = rules, log, rules.settings
         self._writer, self._answers = InputWriter(settings, log), Answers(settings, log)
         self._queued: dict[asyncio.Future[list[Promise]], Sequence[bytes]] = {}
@@ -61,6 +65,7 @@ class Gateway:
             raise UnavailableError("Kafka does not answer")
 
     async def _send_queued(self) -> None:
+        gathering = self._rules.settings.service.commit_interval
         while self._queued:
             requests, self._queued, began = self._queued, {}, time.monotonic()
             try:
@@ -74,7 +79,7 @@ class Gateway:
                     own = list(islice(promises, len(messages)))
                     if not sent.done():
                         sent.set_result(own)
-            await asyncio.sleep(began + _GATHER_SECONDS - time.monotonic())
+            await asyncio.sleep(began + gathering - time.monotonic())
 
     async def _send(self, messages: list[bytes]) -> list[Promise]:
         read = list(enumerate(message_keys(self._rules.reader, messages)))
@@ -83,6 +88,7 @@ class Gateway:
         await self._answers.listen()
         answers = {row: list(map(self._answers.expect, keys)) for row, keys in good.items()}
         problems |= await self._write(Kind.MESSAGES, messages, list(good))
+        self._written.set()
         for row in good.keys() - problems.keys():
             for answer in answers[row]:
                 answer.sent = time.monotonic()
@@ -108,7 +114,11 @@ async def _kept(promise: Promise) -> list[bytes] | Rejected:
 
 
 @contextmanager
-def open_gateway(rules: LiveRules, log: KafkaLog) -> Iterator[Gateway]:
+def open_gateway(
+    rules: LiveRules, log: KafkaLog, written: asyncio.Event | None = None
+) -> Iterator[Gateway]:
+    written = written or asyncio.Event()
     # Apart, since its writes must not hold up a round of decisions.
-    with log.cluster.apart() as own, closing(Gateway(rules, KafkaLog(own, own))) as gateway:
-        yield gateway
+    with log.cluster.apart() as own:
+        with closing(Gateway(rules, KafkaLog(own, own), written)) as gateway:
+            yield gateway

@@ -45,7 +45,7 @@ async def _classifier(
     """With a monitor beside it, it serves that one's pages and metrics too."""
     async with open_log(settings.broker) as log, AsyncExitStack() as stack:
         worker = ClassifierWorker(settings, topics, log, partial(FaustGroup, settings))
-        gateway = stack.enter_context(open_gateway(worker.rules, log))
+        gateway = stack.enter_context(open_gateway(worker.rules, log, worker.hurry))
         server = WebServer(
             settings,
             decider=gateway,
