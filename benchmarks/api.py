@@ -4,6 +4,7 @@ The snapshots are real. All but the last two are of a tenth of the nodes, and th
 copies of 50,000 real ones, with other ids, times, senders and receivers: both save an hour.
 """
 
+import gc
 import statistics
 import time
 from dataclasses import replace
@@ -60,6 +61,7 @@ class _Times(NamedTuple):
 def run(quick: bool) -> dict[str, Any]:
     snapshots, nodes = (100, 100_000) if quick else (1000, 1_000_000)
     settings = Settings.model_validate({"web": {"port": 0}})
+    gc.set_threshold(100_000)  # As the service does.
     with TemporaryDirectory() as folder, History(settings, Path(folder)) as history:
         figures = _fill(history, snapshots, nodes)
         figures["disk_mb"] = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e6

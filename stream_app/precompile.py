@@ -11,12 +11,14 @@ import numpy as np
 
 from engine.communities.graph import Graph
 from engine.text.training import train
+from stream_app.broker.classifier.shared import NodeIds
 from stream_app.broker.classifier.worker import ClassifierWorker
 from stream_app.broker.kafka import batches
 from stream_app.broker.monitor.worker import MonitorWorker
 from stream_app.broker.topics import Role, partitions_for
 from stream_app.demo.simulation import TICKS, Simulation, Tick
 from stream_app.events.times import real_time
+from stream_app.history.packed import cut
 from stream_app.settings import Settings
 from stream_app.settings.sources import load_settings
 from stream_app.state.local_group import LocalGroups
@@ -83,6 +85,7 @@ def main() -> None:
         others = *_SHORT_WINDOWS, *_OTHER_METHODS, f"communities.preference.grow.seeds={seeds}"
         asyncio.run(rehearse(load_settings(None, others, {}), 2 * _TICKS_A_SESSION))
     batches.warm_up()
+    cut(next(NodeIds(["a"]).pack()), np.ones(1, np.bool_))
     Graph.from_edges(2, [0], [1])  # Only a graph with faint communities is tested against chance.
     texts = [f"{words} {number}" for words in ("win cash", "see you") for number in range(5)]
     train(texts, np.repeat(np.array([1, 2], np.uint8), 5), ("spam", "ham")).model.read(texts, 1)

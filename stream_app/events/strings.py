@@ -8,11 +8,9 @@ import msgspec
 import numpy as np
 
 from engine.arrays import Bytes, Ints
-from engine.compiled import copy_bytes, kernel, step
+from engine.compiled import copy_bytes, kernel
+from stream_app.events.msgpack_steps import ARRAY32, BIN32, NIL, read_head, write_head
 
-# MessagePack is the quickest way between a list and one buffer. These are its markers.
-_SHORT_TEXT, _NIL, _BIN8, _BIN32, _TEXT8 = 0xA0, 0xC0, 0xC4, 0xC6, 0xD9
-_ARRAY16, _ARRAY32 = 0xDC, 0xDD
 _NEWLINE = 10
 _encode_into, _decode = msgspec.msgpack.Encoder().encode_into, msgspec.msgpack.decode
 
@@ -78,34 +76,20 @@ AnyStrings = Sequence[str | bytes | None]
 
 @kernel
 def _locate(packed: Bytes, starts: Ints, lengths: Ints) -> None:
-    at = 5 if packed[0] == _ARRAY32 else 3 if packed[0] == _ARRAY16 else 1
+    _, at = read_head(packed, 0)
     for row in range(len(starts)):
-        marker, at = int(packed[at]), at + 1
-        length = -1 if marker == _NIL else marker - _SHORT_TEXT
-        if marker > _NIL:  # The length follows, in 1, 2 or 4 bytes.
-            length = 0
-            for _ in range(1 << marker - (_TEXT8 if marker >= _TEXT8 else _BIN8)):
-                length, at = length << 8 | packed[at], at + 1
-        starts[row], lengths[row] = at, length
-        at += max(length, 0)
-
-
-@step
-def _write_length(out: Bytes, at: int, marker: int, length: int) -> int:
-    out[at] = marker
-    for byte in range(4):
-        out[at + 4 - byte] = length >> 8 * byte & 0xFF
-    return at + 5
+        length, starts[row] = read_head(packed, at)
+        lengths[row], at = -1 if packed[at] == NIL else length, starts[row] + length
 
 
 @kernel
 def _pack(data: Bytes, starts: Ints, lengths: Ints, out: Bytes) -> int:
-    at = _write_length(out, 0, _ARRAY32, len(starts))
+    at = write_head(out, 0, ARRAY32, len(starts))
     for row, length in enumerate(lengths):
         if length < 0:
-            out[at], at = _NIL, at + 1
+            out[at], at = NIL, at + 1
         else:
-            at = _write_length(out, at, _BIN32, length)
+            at = write_head(out, at, BIN32, length)
             copy_bytes(data, starts[row], length, out, at)
             at += length
     return at

@@ -20,7 +20,7 @@ from stream_app.history.rows import Memberships
 from stream_app.pipeline.identity import hashes, message_names
 from stream_app.pipeline.monitor import is_harmful
 
-VERSION = 1
+VERSION = 2
 _LATEST_ROWS = 1 << 20
 
 _NAMES = "id", "sender", "receiver"
@@ -30,7 +30,8 @@ _MESSAGE_KEY = ", ".join(f"{name}, {name}_rest" for name in _NAMES)
 _TABLES = {
     "pieces": "",
     "decisions": f"""time BIGINT, {_MESSAGE}, subject UINTEGER, decision UTINYINT,
-        flags USMALLINT, conflict INTEGER, risk INTEGER, score_risk INTEGER""",
+        flags UTINYINT USING COMPRESSION uncompressed, to_itself BOOLEAN,
+        conflict INTEGER, risk INTEGER, score_risk INTEGER""",
     "queue": "priority INTEGER, label UTINYINT, given BIGINT",
     "verdicts": f"""given BIGINT, {_MESSAGE}, label UTINYINT, sampled BOOLEAN,
         message BIGINT, time BIGINT, risk INTEGER, score_risk INTEGER""",
@@ -118,11 +119,15 @@ class Index:
             found = f"decisions JOIN wanted USING ({_MESSAGE_KEY}) GROUP BY {_MESSAGE_KEY}"
             return [row[0] for row in cursor.execute(f"SELECT max(number) FROM {found}").fetchall()]
 
+    def is_made_for(self, harmful: int) -> bool:
+        """Whether the tables are of this version and these harmful classes."""
+        return self.select("FROM made") == [(VERSION, harmful)]
+
     def prepare(self, harmful: int, *, anew: bool = False) -> None:
-        """Start again, unless the tables are of this version and these harmful classes."""
+        """Start again, unless the tables will do."""
         self._harmful = harmful
         self._writer.execute("CREATE TABLE IF NOT EXISTS made (version INTEGER, harmful INTEGER)")
-        if anew or self.select("FROM made") != [(VERSION, harmful)]:
+        if anew or not self.is_made_for(harmful):
             tables = (
                 f"CREATE OR REPLACE TABLE {name} (number BIGINT, {columns});"
                 for name, columns in _TABLES.items()
@@ -189,9 +194,10 @@ class Index:
             "number": numbers,
             **_hashed(id=names, sender=found.sender, receiver=found.receiver),
             "subject": hashes(found.subject).astype(np.uint32),
-            "flags": sum(marked * np.uint16(flag) for flag, marked in marks.items()),
+            "flags": sum(marked * np.uint8(flag) for flag, marked in marks.items()),
         }
-        self._insert("decisions", columns)
+        same = (columns[f"sender{part}"] == columns[f"receiver{part}"] for part in ("", "_rest"))
+        self._insert("decisions", columns | {"to_itself": np.logical_and(*same)})
         if (asked := found.for_review).any():
             queued: dict[str, Any] = {"number": numbers, "priority": found.priority}
             self._insert("queue", {name: column[asked] for name, column in queued.items()})

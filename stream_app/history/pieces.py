@@ -4,17 +4,18 @@ They lie in SQLite, which can overwrite one piece and leave no copy of it in the
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
 from cramjam import zstd
 
 from engine.arrays import Ints
+from engine.communities.cores import side_by_side
 from stream_app.events.batches import Decisions, Verdicts
 from stream_app.events.columns import Columns, check_format
 from stream_app.history.rows import (
@@ -26,9 +27,14 @@ from stream_app.history.rows import (
     Totals,
 )
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 VERSION = 1
 ROWS = 512
 """The most in a piece. A row's number is this times its piece's, plus its position there."""
+LOT = 128
+"""So many pieces are read or written together."""
 KINDS: dict[str, type[Columns]] = {
     "decisions": Decisions,
     "verdicts": Verdicts,
@@ -64,9 +70,16 @@ class Piece(NamedTuple):
 
     @classmethod
     def decode(cls, value: bytes) -> Self:
-        version, *fields = msgspec.msgpack.decode(bytes(zstd.decompress(value)))
+        version, *fields = msgspec.msgpack.decode(memoryview(zstd.decompress(value)))
         check_format(version, "history", VERSION)
         return cls(*fields)
+
+    def places(self, numbers: Iterable[int]) -> dict[int, int]:
+        """Where each of these rows of it is now, unless that was erased."""
+        if self.positions is None:
+            return {number: number % ROWS for number in numbers}
+        held = (number for number in numbers if number % ROWS in self.positions)
+        return {number: self.positions.index(number % ROWS) for number in held}
 
     def rows(self, piece: int) -> tuple[Any, Ints]:
         """The rows, and their numbers, given the piece's."""
@@ -105,13 +118,20 @@ class PieceFile:
     def get(self, number: int) -> Piece | None:
         return Piece.decode(value) if (value := self.value(number)) else None
 
-    def put(self, pieces: Iterable[tuple[int, Piece]], *, new: bool) -> None:
-        rows = [(number, piece, piece.encode()) for number, piece in pieces]
+    def get_all(self, numbers: Sequence[int]) -> Iterator[tuple[int, Piece]]:
+        """Those of these pieces that are there, with their numbers."""
+        for first in range(0, len(numbers), LOT):
+            found = {n: value for n in numbers[first : first + LOT] if (value := self.value(n))}
+            yield from zip(found, _on_two_cores(Piece.decode, [*found.values()]), strict=True)
+
+    def put(self, pieces: Sequence[tuple[int, Piece]], *, new: bool) -> None:
+        values = _on_two_cores(Piece.encode, [piece for _, piece in pieces])
+        rows = [
+            (number, piece.kind, piece.stored, len(value), value)
+            for (number, piece), value in zip(pieces, values, strict=True)
+        ]
         with self._writing() as sqlite:
-            sqlite.executemany(
-                "REPLACE INTO pieces VALUES (?, ?, ?, ?, ?)",
-                [(n, piece.kind, piece.stored, len(value), value) for n, piece, value in rows],
-            )
+            sqlite.executemany("REPLACE INTO pieces VALUES (?, ?, ?, ?, ?)", rows)
             self._note_unsent([number for number, *_ in rows], new)
 
     def delete(self, numbers: Sequence[int]) -> None:
@@ -171,3 +191,12 @@ class PieceFile:
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._lock, self._sqlite:
             yield self._sqlite
+
+
+def _on_two_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Compression is free of the GIL."""
+    if (half := len(items) // 2) < LOT // 4:
+        return list(map(work, items))
+    front, back = items[:half], items[half:]
+    first, second = side_by_side(lambda: [*map(work, front)], lambda: [*map(work, back)])
+    return first + second

@@ -11,8 +11,8 @@ import orjson
 from engine.arrays import Ints
 from stream_app.events.batches import Decisions, Verdicts
 from stream_app.history.index import may_be_named
-from stream_app.history.packed import without_names
-from stream_app.history.pieces import ROWS
+from stream_app.history.packed import cut, naming
+from stream_app.history.pieces import LOT, ROWS
 from stream_app.history.rows import Topic
 from stream_app.history.storage import Storage
 from stream_app.pipeline.identity import hashes
@@ -27,7 +27,6 @@ _AFTER_EXPIRY = 0.9
 """The share of ``history.max_mb`` that is left, so that expiry is rare."""
 _WITHOUT_INDEX = 1 / 3
 """Pieces that fill less of ``history.max_mb`` leave room for an index that is made later."""
-_PIECES_A_COMMIT = 256
 
 
 class RecentErasures:
@@ -117,32 +116,29 @@ def expire(
 
 def _remove_rows(storage: Storage, kind: str, condition: str, names: Set[str]) -> None:
     """The pieces first, so that after a crash the index still leads to what is left."""
-    removed: list[Ints] = []
-    rewritten, emptied = [], []
     ends = ("node",) if kind == "memberships" else ("sender", "receiver")
-    for number in _pieces(storage, kind, condition):
-        if not (piece := storage.pieces.get(number)):
-            continue
-        packed, kept = without_names(piece.packed, ends, names)
-        positions = np.array(piece.positions)[kept] if piece.positions else np.flatnonzero(kept)
-        absent = np.ones(ROWS, np.bool_)
-        absent[positions] = False
-        removed.append(number * ROWS + np.flatnonzero(absent))
-        if len(positions):
-            rewritten.append((number, piece._replace(positions=positions.tolist(), packed=packed)))
-        else:
-            emptied.append(number)
-        if len(rewritten) >= _PIECES_A_COMMIT:
-            storage.pieces.put(rewritten, new=False)
-            rewritten = []
-    storage.pieces.put(rewritten, new=False)
-    storage.pieces.delete(emptied)
+    numbers, removed = _pieces(storage, kind, condition), list[Ints]()
+    for first in range(0, len(numbers), LOT):
+        rewritten, emptied = [], []
+        for number, piece in storage.pieces.get_all(numbers[first : first + LOT]):
+            kept, absent = ~naming(piece.packed, ends, names), np.ones(ROWS, np.bool_)
+            positions = np.array(piece.positions)[kept] if piece.positions else kept.nonzero()[0]
+            absent[positions] = False
+            removed.append(number * ROWS + absent.nonzero()[0])
+            if len(positions):
+                left = piece._replace(positions=positions.tolist(), packed=cut(piece.packed, kept))
+                rewritten.append((number, left))
+            else:
+                emptied.append(number)
+        storage.pieces.put(rewritten, new=False)
+        storage.pieces.delete(emptied)
     if removed:
         storage.index.remove_rows(kind, np.concatenate(removed))
 
 
 def _pieces(storage: Storage, table: str, condition: str) -> list[int]:
-    return storage.index.column(f"SELECT DISTINCT number // {ROWS} FROM {table} WHERE {condition}")
+    query = f"SELECT DISTINCT number // {ROWS} FROM {table} WHERE {condition} ORDER BY 1"
+    return storage.index.column(query)
 
 
 def _mentions(text: bytes, names: Set[str]) -> bool:

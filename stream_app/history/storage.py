@@ -1,7 +1,7 @@
 """Keeps the pieces and their index in step."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from engine.belief import Masses
 from stream_app.events.batches import Decisions
 from stream_app.events.columns import Columns
 from stream_app.history.index import Index
+from stream_app.history.packed import cut, joined
 from stream_app.history.pieces import KINDS, ROWS, Piece, PieceFile
 from stream_app.history.rows import Topic
 from stream_app.settings import Settings
@@ -123,27 +124,25 @@ class Storage:
 
     def find(self, numbers: Iterable[int]) -> dict[int, tuple[Any, int]]:
         """By number, each row's batch and its position there. What has just gone is left out."""
-        wanted = list(numbers)
-        loaded = {}
-        for number in {row // ROWS for row in wanted}:
-            if piece := self.pieces.get(number):
-                loaded[number] = piece.rows(number)
-        found = {}
-        for number in wanted:
-            if number // ROWS in loaded:
-                rows, held = loaded[number // ROWS]
-                position = int(held.searchsorted(number))
-                if position < len(held) and held[position] == number:
-                    found[number] = rows, position
-        return {number: row for number, row in found.items() if not self._hides(*row)}
+        wanted, found = list(numbers), {}
+        for number, piece, places in self._holding(wanted):
+            rows, _ = piece.rows(number)
+            found |= {n: (rows, row) for n, row in places.items() if not self._hides(rows, row)}
+        return {number: found[number] for number in wanted if number in found}
 
-    def gathered(self, numbers: Iterable[int]) -> tuple[Any, list[int]]:
-        """These rows of one kind as one batch, or ``None``, and the numbers of those found."""
-        found, parts = self.find(numbers), []
-        for _, run in groupby(found.values(), lambda row: id(row[0])):
-            batches, positions = zip(*run, strict=True)
-            parts.append(batches[0].take(np.array(positions)))
-        return parts[0].concatenate(parts) if parts else None, list(found)
+    def gathered(self, numbers: Iterable[int]) -> tuple[Decisions | None, list[int]]:
+        """These decisions as one batch, in this order, and the numbers of those that were found."""
+        wanted, found, parts = list(numbers), list[int](), []
+        for _, piece, places in self._holding(wanted):
+            (kept := np.zeros(ROWS, np.bool_))[[*places.values()]] = True
+            parts.append(cut(piece.packed, kept))
+            found += places
+        if not found:
+            return None, []
+        batch = Decisions.concatenate([Decisions.unpack(each) for each in joined(parts)])
+        rows = {number: row for row, number in enumerate(found) if not self._hides(batch, row)}
+        found = [number for number in wanted if number in rows]
+        return batch.take(np.array([rows[number] for number in found], np.int64)), found
 
     def cells(self, column: str, numbers: Iterable[int]) -> dict[int, Any]:
         """One column of these rows, by number."""
@@ -154,6 +153,12 @@ class Storage:
         query = "SELECT number FROM documents WHERE snapshot = ? AND topic = ?"
         texts = self.cells("json", self.index.column(query, snapshot, int(topic)))
         return next(iter(texts.values()), None)
+
+    def _holding(self, numbers: Iterable[int]) -> Iterator[tuple[int, Piece, dict[int, int]]]:
+        """The pieces that these rows lie in, each with its number and the rows' places, rising."""
+        rows = {at: [*own] for at, own in groupby(sorted({*numbers}), lambda row: row // ROWS)}
+        for number, piece in self.pieces.get_all([*rows]):
+            yield number, piece, piece.places(rows[number])
 
     def _hides(self, rows: Columns, row: int) -> bool:
         ends = (rows.sender[row], rows.receiver[row]) if isinstance(rows, Decisions) else ()

@@ -18,7 +18,7 @@ from cramjam import zstd
 
 from stream_app.errors import ServiceError, UsageError
 from stream_app.events.batches import Decisions, Edges, Nodes, Verdicts
-from stream_app.history.index import UnreadableIndexError
+from stream_app.history.index import Index, UnreadableIndexError
 from stream_app.history.mix import Mix
 from stream_app.history.present import Present
 from stream_app.history.rows import Totals
@@ -108,8 +108,7 @@ class History:
     def find(self, messages: Sequence[tuple[str, str, str]]) -> Decisions | None:
         """The latest decision on each message of this id, sender and receiver, if kept."""
         self.flush()
-        found: Decisions | None = self.storage.gathered(self.storage.index.latest(messages))[0]
-        return found
+        return self.storage.gathered(self.storage.index.latest(messages))[0]
 
     def close(self) -> None:
         with self._cleanup:
@@ -190,7 +189,7 @@ class FinishedHistory:
         self._cleanup = ExitStack()
         try:
             self.settings, totals = _saved(settings, folder)
-            index = folder / INDEX if (folder / INDEX).exists() else self._make_index(folder)
+            index = folder / INDEX if self._has_index(folder) else self._make_index(folder)
             self.storage = Storage(folder, self.settings, time.time, read_only=True)
             self._cleanup.callback(self.storage.close)
             self.storage.open_index(index, read_only=True)
@@ -207,6 +206,12 @@ class FinishedHistory:
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _has_index(self, folder: Path) -> bool:
+        if not (path := folder / INDEX).exists():
+            return False
+        with closing(Index(path, self.settings.history.memory_mb, read_only=True)) as index:
+            return index.is_made_for(self.settings.belief.harmful_mask())
 
     def _make_index(self, folder: Path) -> Path:
         """It is kept for the next time, once it is whole, if the folder can be written to."""

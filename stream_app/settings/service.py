@@ -11,7 +11,7 @@ from stream_app.settings.section import Duration, Section
 class ServiceSettings(Section):
     start: Literal["earliest", "latest"] = "earliest"
     """Where the very first run starts in the messages topic. Evidence is always read whole."""
-    commit_interval: Duration = Field(0.04, le=10)
+    commit_interval: Duration = Field(0.03, le=10)
     """How long messages are gathered for one transaction. Longer costs less and adds latency."""
     traffic: bool = True
     """Whether decisions are also kept for the monitor. Turn it off where no monitor runs."""

@@ -119,6 +119,5 @@ def open_gateway(
 ) -> Iterator[Gateway]:
     written = written or asyncio.Event()
     # Apart, since its writes must not hold up a round of decisions.
-    with log.cluster.apart() as own:
-        with closing(Gateway(rules, KafkaLog(own, own), written)) as gateway:
-            yield gateway
+    with log.cluster.apart() as own, closing(Gateway(rules, KafkaLog(own, own), written)) as opened:
+        yield opened

@@ -16,6 +16,9 @@ from stream_app.pipeline.identity import message_names
 from stream_app.web.api.query import AsOf, Id, Json, Limited, NotFoundError, Query, QueryError
 from stream_app.web.api.reading import Reading
 
+_FETCHED = 2000
+"""More than a page holds. If fewer match, no second scan has to count them."""
+
 Only = Literal["overruled", "suspect", "advertising", "undecided", "late", "review", "block"]
 Time = Annotated[int | None, BeforeValidator(parse_time, json_schema_input_type=str)]
 
@@ -51,18 +54,14 @@ class DecisionQuery(Query):
 
 def decisions(reading: Reading, query: DecisionsQuery) -> Json:
     """Decisions, the latest first. Each must meet all the filters given."""
-    matching = _matching(reading, query)
     older = "true" if query.before is None else f"number < {query.before}"
-    if any(name is not None for name in (query.id, query.node, query.sender, query.receiver)):
-        # Few of many rows match, so one pass for both answers is the quickest.
-        both = f"count(*), max(number, {query.limit + 1}) FILTER ({older})"
-        [(total, numbers)] = reading.select(f"SELECT {both} FROM ({matching})")
-        numbers = numbers or []
-    else:
-        newest = f"{matching} AND {older} ORDER BY number DESC LIMIT {query.limit + 1}"
-        numbers = reading.column(newest)
-        is_all = len(numbers) <= query.limit and query.before is None
-        total = len(numbers) if is_all else reading.count(f"({matching})")
+    total, numbers = 0, []
+    for source in _matching(reading, query):
+        newest = f"SELECT number FROM {source} AND {older} ORDER BY 1 DESC LIMIT {_FETCHED}"
+        numbers += (found := reading.column(newest))
+        is_all = len(found) < _FETCHED and query.before is None
+        total += len(found) if is_all else reading.count(source)
+    numbers = sorted(numbers, reverse=True)[: query.limit + 1]
     return {
         "total": total,
         "next": numbers[-2] if len(numbers) > query.limit else None,
@@ -86,7 +85,7 @@ def decision(reading: Reading, query: DecisionQuery) -> Json:
 def listed(reading: Reading, numbers: Iterable[int], *, with_reasons: bool = False) -> list[Json]:
     """The decisions of these numbers as their topic has them, with what the dashboard adds."""
     found, stored = reading.storage.gathered(numbers)
-    if not stored:
+    if not found:
         return []
     items = list(map(orjson.loads, DecisionWriter(reading.settings).lines(found).splitlines()))
     names, labels = message_names(found.id, found.time), _verdicts(reading, stored)
@@ -102,8 +101,8 @@ def listed(reading: Reading, numbers: Iterable[int], *, with_reasons: bool = Fal
     return items
 
 
-def _matching(reading: Reading, query: DecisionsQuery) -> str:
-    """The query for the numbers that match. Only numbers of our own making go into it."""
+def _matching(reading: Reading, query: DecisionsQuery) -> list[str]:
+    """The rows that match, in parts. Only numbers of our own making go into the SQL."""
     try:
         classes = reading.frame.mask(query.classes) if query.classes else 0
     except ValueError as error:
@@ -118,14 +117,12 @@ def _matching(reading: Reading, query: DecisionsQuery) -> str:
         query.since is not None and f"time >= {query.since}",
         query.until is not None and f"time < {query.until}",
     ]
-    source = (
-        f"SELECT number FROM decisions WHERE {' AND '.join(map(str, filter(None, conditions)))}"
-    )
+    source = f"decisions WHERE {' AND '.join(map(str, filter(None, conditions)))}"
     if query.node is None:
-        return source
+        return [source]
     # Two scans for one value each are quicker than one for either.
     sent, received = is_named("sender", query.node), is_named("receiver", query.node)
-    return f"{source} AND {sent} UNION ALL {source} AND {received} AND NOT {sent}"
+    return [f"{source} AND {sent}", f"{source} AND {received} AND NOT to_itself"]
 
 
 def _verdicts(reading: Reading, numbers: Iterable[int]) -> dict[int, str]:

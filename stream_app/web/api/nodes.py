@@ -16,7 +16,7 @@ from stream_app.web.api.query import AsOf, Id, Json, Limited, NotFoundError
 from stream_app.web.api.reading import Moment, Reading
 
 _NO_SUCH_NODE = "no node has this id"
-_SUBJECTS = 10
+_SUBJECTS, _SEARCHED_FOR_SUBJECTS = 10, 1000
 _CLOSEST = 10
 _STAYS = 200
 _UNKNOWN: Json = {"type": None, "received": None, "sent": None, "fused": None}
@@ -88,21 +88,16 @@ def _messages(
     reading: Reading, sent: str, received: str, until: str
 ) -> tuple[list[Json], list[int]]:
     """Counts of what it sent and received, and the last decision on each recent subject."""
-    marked = ", ".join(
-        f"count(*) FILTER (flags & {f.value} != 0) AS {n}" for n, f in _COUNTED.items()
-    )
-    own = f"count(*) AS messages, {marked}, max(number) AS latest FROM decisions WHERE {until}"
-    sums = ", ".join(f"sum({name})" for name in ("messages", *_COUNTED))
-    rows = reading.select(
-        f"""SELECT 0, {sums}, [] FROM (SELECT {own} AND {sent}) UNION ALL
-        SELECT 1, {sums}, max(latest, {_SUBJECTS})
-        FROM (SELECT {own} AND {received} GROUP BY subject) ORDER BY 1"""
-    )
-    counts = [
-        {name: count or 0 for name, count in zip(("messages", *_COUNTED), row[1:-1], strict=True)}
-        for row in rows
-    ]
-    return counts, rows[1][-1] or []
+    counts = []
+    for end in (sent, received):
+        theirs = f"decisions WHERE {until} AND {end}"
+        kinds = reading.select(f"SELECT flags, count(*) FROM {theirs} GROUP BY 1")
+        marked = {name: sum(n for flags, n in kinds if flags & f) for name, f in _COUNTED.items()}
+        counts.append({"messages": sum(n for _, n in kinds)} | marked)
+    limit = min(counts[1]["messages"], _SEARCHED_FOR_SUBJECTS)
+    latest = f"SELECT number, subject FROM {theirs} ORDER BY number DESC LIMIT {limit}"
+    subjects = f"SELECT max(number) FROM ({latest}) GROUP BY subject ORDER BY 1 DESC"
+    return counts, reading.column(f"{subjects} LIMIT {_SUBJECTS}")
 
 
 def _held(
