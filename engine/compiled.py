@@ -5,8 +5,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
+
+from engine.interrupts import HeldInterrupts
+
+event.register("numba:compiler_lock", HeldInterrupts())
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -53,7 +57,7 @@ def _copy_bytes(_typing: Any, source: Any, start: Any, count: Any, out: Any, at:
         def address(position: int, offset: int) -> Any:
             array = context.make_array(signature.args[position])
             data = array(context, builder, arguments[position]).data
-            return builder.gep(data, [arguments[offset]])
+            return builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[offset]])
 
         cgutils.raw_memcpy(builder, address(3, 4), address(0, 1), arguments[2], 1)
         return context.get_dummy_value()
@@ -62,9 +66,9 @@ def _copy_bytes(_typing: Any, source: Any, start: Any, count: Any, out: Any, at:
 
 
 copy_bytes: Callable[[Any, int, int, Any, int], None] = intrinsic(_copy_bytes)
-"""In a kernel, ``copy_bytes(source, start, count, out, at)`` between two contiguous byte arrays.
+"""In a kernel, ``copy_bytes(source, start, count, out, at)`` between two contiguous arrays.
 
-A constant count compiles to a single move.
+All three numbers are in bytes. A constant count compiles to a single move.
 """
 
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)

@@ -49,6 +49,10 @@ def _collected():
     gc.collect()
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Else each collection would go through all that was imported.
+
+
 def pytest_collection_modifyitems(items):
     """Mark the tests that start a server, which ``make check`` leaves out."""
     for item in items:

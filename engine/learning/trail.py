@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Bools, Bytes, Ints, with_room
-from engine.compiled import kernel, step
+from engine.compiled import copy_bytes, kernel, step
 from engine.learning.filters import HARM_RATE, learn, predict_classes, predict_harm, priors
 from engine.learning.histories import ALL_OF_LATE, HARMFUL, HARMFUL_OF_LATE, HARMLESS
 from engine.learning.layout import (
@@ -214,9 +214,7 @@ def _steps_before(steps: _Steps, time: int) -> int:
 
 @step
 def _copy(source: Singles, target: Singles) -> None:
-    read, written = source.flat, target.flat
-    for at in range(source.size):
-        written[at] = read[at]
+    copy_bytes(source, 0, source.size * source.itemsize, target, 0)
 
 
 @step

@@ -78,7 +78,10 @@ class MassReader:
 
     def labels(self, fields: Fields) -> Bytes:
         """The set of classes that each event's label names, or 0."""
-        return np.array(fields.each("label", fields.raw("label"), self._label, 0), np.uint8)
+        column = fields.raw("label")
+        if set(map(type, column)) == {str} and (sets := self._sets(column)).all():
+            return sets
+        return np.array(fields.each("label", column, self._label, 0), np.uint8)
 
     def _masses(self, fields: Fields, column: list[Any]) -> Masses:
         if set(map(type, column)) != {dict} or max(map(len, column)) > _MAX_FOCAL_SETS:

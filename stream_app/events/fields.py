@@ -125,7 +125,7 @@ class Fields:
         if column is None:
             return [None] * len(self)
         column, odd = self._plain_ids(column)
-        return self.each(name, column, _id, None, odd)
+        return self.each(name, column, _id, None, odd) if odd else column
 
     def ids(self, name: str) -> list[str]:
         column, odd = self._plain_ids(self.raw(name))
@@ -172,7 +172,10 @@ class Fields:
         return values.clip(0, most)
 
     def flags(self, name: str) -> Bools:
-        return np.array(self.each(name, self.raw(name), _flag, False), np.bool_)
+        column = self.raw(name)
+        if not set(map(type, column)) <= {bool, *_ABSENT}:
+            column = self.each(name, column, _flag, False)
+        return np.frombuffer(bytearray(map(bool, column)), np.bool_)
 
     def times(self) -> tuple[Ints, Bools]:
         """Each event's time, and whether it is its own or its record's."""

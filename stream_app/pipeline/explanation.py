@@ -11,6 +11,7 @@ from stream_app.events.batches import NO_RISK, Action, Decisions
 from stream_app.pipeline.learning import reasons_in_words
 from stream_app.pipeline.rules import Rules
 from stream_app.settings import Settings
+from stream_app.settings.text import TextSettings
 
 _OVERRULED = "The message itself looks harmful, but the network vouches for it."
 _SUSPECT = "The message itself looks harmless, but the network speaks against it."
@@ -39,7 +40,8 @@ def reasons_of(
 
 def explain(settings: Settings, decisions: Decisions, row: int) -> dict[str, Any]:
     """How one decision came about. It has no steps if today's rules would decide otherwise."""
-    rules, message = Rules(settings), decisions.take(np.array([row]))
+    without_text = settings.model_copy(update={"text": TextSettings()})  # It would be read whole.
+    rules, message = Rules(without_text), decisions.take(np.array([row]))
     steps = _steps(settings, rules, message)
     reproduced = list(steps[-1]["betp"].values()) == (message.betp[0] / MILLION).tolist()
     return {

@@ -196,3 +196,17 @@ def test_a_dead_letter_fits_a_kafka_record_whatever_the_original(original):
     assert len(encoded) < 900_000
     assert letter["truncated"]
     assert base64.b64decode(letter["original"]) == original[: 512 * 1024]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [b'{"sender": "a", "receiver": "b"}{"sender": "a", "receiver": "c", "x": [{}', b"{}]}"],
+        [b'{"sender": "a", "receiver": "b"}{"sender": "a", "receiver": "c", "x": "}', b'{"}'],
+        [b'{"sender": "a", "receiver": "b"}\n{"sender": "a", "receiver": "}', b'{"}'],
+        [b'{"sender": "a", "receiver": "b"} {"sender": "a", "receiver": "c"}', b"{}"],
+    ],
+)
+def test_records_that_are_json_only_together_are_dead_letters(values):
+    messages, dead = READER.messages(records(*values))
+    assert (len(messages), [letter.original for letter in dead]) == (0, values)

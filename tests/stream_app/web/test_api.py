@@ -263,3 +263,11 @@ def test_the_manual_covers_every_endpoint_and_no_other():
     manual = (Path(__file__).parents[3] / "docs" / "api.md").read_text()
     named = set(re.findall(r"/api/(\w+)", manual))
     assert named == {*ENDPOINTS, "decide", "verdicts", "openapi"}
+
+
+def test_a_message_to_oneself_is_listed_and_counted_once(serve):
+    site = serve()
+    site.feed(letter("ann", "ann", time=NOON), letter("bo", "ann", time=NOON + 1))
+    page = site.get("decisions", node="ann")
+    assert (seconds(page), page["total"]) == ([1, 0], 2)
+    assert site.get("decisions", node="ann", before=2**40)["total"] == 2

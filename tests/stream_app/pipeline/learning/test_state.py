@@ -104,3 +104,12 @@ def test_messages_that_were_sent_to_review_wait_longest_for_their_verdicts():
     moderated.decide(sent + letters(2000, 2000))
     moderated.judge([verdict(each, HAM) for each in sent]).decide(letters(1))
     assert moderated.learner.losses().verdicts == 10
+
+
+def test_observations_of_the_first_format_count_with_their_own_signals():
+    hashed, traits = np.arange(1, 9).reshape(2, 4), np.arange(22, dtype=np.int8).reshape(2, 11)
+    odds, audit = np.array([[1, 2], [3, 4]], np.float32), np.zeros(2, np.bool_)
+    old = {"time": np.array([5, 6]), "hashes": hashed, "odds": odds, "traits": traits}
+    new = Observations(**Observations.upgrade(1, old | {"audit": audit}))
+    assert (new.ids[1].tolist(), new.odds[1].tolist()) == ([6, 5, 6, 7, 8], [3, 4, 3, 3, 3])
+    assert new.signals[1, [0, 6, 7, 64, 67, 68]].tolist() == [11, 17, 0, 18, 21, 0]
