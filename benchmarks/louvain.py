@@ -51,7 +51,7 @@ def run(quick: bool) -> dict[str, object]:
     table("CPU seconds, with the resolution fitted", columns, [race.row() for race in plain])
     if not quick:
         unlike = [_against_plm(*case, 3).row() for case in graphs.unlike_graphs().items()]
-        table("The same on small graphs, and on those without clear groups", columns, unlike)
+        table("The same on small graphs, and on those without groups", columns, unlike)
     columns = "graph", "ours", "plain Leiden", "ratio"
     table("With four attributes", columns, [race.row() for race in attributed])
     ratios = {
@@ -65,6 +65,7 @@ def _graphs(quick: bool) -> Iterator[tuple[str, Graph]]:
     yield "dblp", graphs.dblp()
     yield "LFR, 1M ties", graphs.lfr(100_000, 0.3)[0]
     yield "LFR with hubs, 1M ties", graphs.lfr(100_000, 0.3, hubs=True)[0]
+    yield "LFR with faint groups, 1M ties", graphs.lfr(100_000, 0.6, sizes=(50, 500))[0]
     if not quick:
         yield "LFR, 10M ties", graphs.lfr(1_000_000, 0.3)[0]
 

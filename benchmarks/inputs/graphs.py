@@ -82,16 +82,15 @@ def dblp() -> Graph:
 
 
 def unlike_graphs() -> dict[str, Graph]:
-    """Graphs unlike those that the targets name: small, or with no clear communities."""
-    lattice = np.arange(250_000).reshape(500, 500)
+    """Graphs unlike those that the targets name: small, or with no communities at all."""
+    lattice = np.arange(720**2).reshape(720, 720)
     sources = np.concatenate([lattice[:, 1:].ravel(), lattice[1:].ravel()])
     targets = np.concatenate([lattice[:, :-1].ravel(), lattice[:-1].ravel()])
-    ends = np.random.default_rng(0).integers(50_000, size=(2, 500_000))
+    ends = np.random.default_rng(0).integers(100_000, size=(2, 1_000_000))
     return {
         "email-eu, 16,000 ties": labelled_graphs()["email-eu"].graph,
-        "LFR at μ = 0.6, 1M ties": lfr(100_000, 0.6, sizes=(50, 500))[0],
-        "random, 500,000 ties": Graph.from_edges(50_000, *ends),
-        "lattice, 500,000 ties": Graph.from_edges(lattice.size, sources, targets),
+        "random, 1M ties": Graph.from_edges(100_000, *ends),
+        "lattice, 1M ties": Graph.from_edges(lattice.size, sources, targets),
     }
 
 

@@ -196,8 +196,8 @@ class Index:
             "subject": hashes(found.subject).astype(np.uint32),
             "flags": sum(marked * np.uint8(flag) for flag, marked in marks.items()),
         }
-        same = (columns[f"sender{part}"] == columns[f"receiver{part}"] for part in ("", "_rest"))
-        self._insert("decisions", columns | {"to_itself": np.logical_and(*same)})
+        same = [columns[f"sender{part}"] == columns[f"receiver{part}"] for part in ("", "_rest")]
+        self._insert("decisions", columns | {"to_itself": same[0] & same[1]})
         if (asked := found.for_review).any():
             queued: dict[str, Any] = {"number": numbers, "priority": found.priority}
             self._insert("queue", {name: column[asked] for name, column in queued.items()})

@@ -124,7 +124,7 @@ class Storage:
 
     def find(self, numbers: Iterable[int]) -> dict[int, tuple[Any, int]]:
         """By number, each row's batch and its position there. What has just gone is left out."""
-        wanted, found = list(numbers), {}
+        wanted, found = list(numbers), dict[int, tuple[Any, int]]()
         for number, piece, places in self._holding(wanted):
             rows, _ = piece.rows(number)
             found |= {n: (rows, row) for n, row in places.items() if not self._hides(rows, row)}

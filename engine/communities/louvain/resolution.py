@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from engine.communities.louvain.level import Labels, Level
+from engine.communities.louvain.level import Labels, Level, group_count
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.planted import Planted
 from engine.communities.louvain.search import SMALL_GRAPH, build, maximise
@@ -16,10 +17,10 @@ MOST_ROUNDS = 5
 WORTHWHILE = 0.025
 """Newman's iteration ends once it adds less than this share to the resolution or the evidence."""
 LOWER = (0.8, 0.64, 0.5, 0.4)
-FINE = 4.0
+FINE = 8.0
 """The resolution of the first groups. They can only merge, so they had better be too small."""
 CLEAR = 0.5
-"""Louvain's first groups hardly depend on the resolution if their modularity is above this."""
+"""Groups whose modularity is above this could be communities, whatever their evidence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,18 +51,47 @@ class Trial:
 def fit(level: Level, seed: int, is_real: Callable[[Trial], bool]) -> Trial:
     """The partition with the most evidence, among those at several resolutions.
 
-    Most of Louvain's work lies in its first groups. Where those are clear, all resolutions are
-    tried on them, and only the winner is refined node by node.
+    Most of Louvain's work lies in its first groups, which in a large graph hardly depend on the
+    resolution. So all resolutions are tried on those, and only the winner is refined node by node.
     """
-    if level.tie_count > SMALL_GRAPH:
-        random = np.random.default_rng(seed)
-        groups = Mover.of(level, FINE, random).settle(level, level.singletons())
-        model = Planted.of(level, groups)
-        if model.modularity() > CLEAR:
-            best = _best(_merging(level.coarsened(groups), groups, model, random), is_real)
-            labels = Mover.of(level, best.resolution, random).settle(level, best.labels)
-            return Trial.of(level, best.resolution, level.connected(labels))
-    return _best(lambda resolution: Trial.fresh(level, resolution, seed), is_real)
+    if level.tie_count <= SMALL_GRAPH:
+        return _best(lambda resolution: Trial.fresh(level, resolution, seed), is_real)
+    random = np.random.default_rng(seed)
+    levels, folds, model = _first_groups(level, random)
+    groups = reduce(lambda above, below: above[below], reversed(folds))
+    best = _best(_merging(levels[-1], groups, model, random), lambda trial: trial.evidence > 0)
+    if not _may_be_communities(best.model):
+        return Trial.fresh(level, best.resolution, seed)
+    labels = np.empty(levels[-1].size, np.uint32)
+    labels[groups] = best.labels
+    mover = Mover.of(level, best.resolution, random)
+    for below, fold in zip(levels[-2::-1], reversed(folds), strict=True):
+        labels = mover.settle(below, labels[fold])
+    return Trial.of(level, best.resolution, level.connected(labels))
+
+
+def _first_groups(
+    level: Level, random: np.random.Generator
+) -> tuple[list[Level], list[Labels], Planted]:
+    """Fold the graph until its groups could be communities, or grow no more.
+
+    Returns every level, the labels that folded each into the next, and the last groups' model.
+    """
+    mover = Mover.of(level, FINE, random)
+    folds = [mover.settle(level, level.singletons())]
+    levels, model = [level, level.coarsened(folds[0])], Planted.of(level, folds[0])
+    while not _may_be_communities(model):
+        top = levels[-1]
+        if group_count(labels := mover.settle(top, top.singletons())) == top.size:
+            break
+        folds.append(labels)
+        levels.append(top.coarsened(labels))
+        model = model.merged(top, labels)
+    return levels, folds, model
+
+
+def _may_be_communities(groups: Planted) -> bool:
+    return groups.modularity() > CLEAR or groups.evidence() > 0
 
 
 def _merging(
