@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# A process for each core. Each may start a Kafka of its own, so more would need much memory.
+SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
 # numba's cache misses a change in another file than the kernel's own.
 FORGET_KERNELS := find engine stream_app -name '*.nb[ic]' -delete
 
@@ -12,10 +14,10 @@ demo: install  ## Run a simulated network through the whole pipeline
 install: .venv/.product  ## Leave the command in .venv/bin/beliefstream
 
 test: .venv/.test  ## Run every test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(SPREAD)
 
 check: lint  ## Lint, and run the tests that need no server
-	$(BIN)/python -m pytest -m 'not server'
+	$(BIN)/python -m pytest $(SPREAD) -m 'not server'
 
 minimums: .venv/.test  ## Run those tests with the oldest version of each library that we claim
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/minimums

@@ -4,6 +4,8 @@ The ties are declared edges in one run, and a month of scored messages in anothe
 process of its own, whose peak resident memory is counted from its start to its end.
 """
 
+import gc
+import os
 import resource
 import time
 from collections import deque
@@ -47,7 +49,9 @@ def run(quick: bool) -> dict[str, object]:
 
 
 def measure(kind: str, nodes: int) -> dict[str, float]:
-    """Times are CPU seconds. A snapshot includes its records and its checkpoint."""
+    """On all cores. A snapshot includes its records and its checkpoint."""
+    os.environ.pop("OMP_NUM_THREADS", None)
+    gc.set_threshold(100_000)  # As the service does.
     monitor, random = Monitor(Settings()), np.random.default_rng(0)
     spent = [0.0]
     feed = _feed(monitor, kind, spent)
@@ -55,11 +59,11 @@ def measure(kind: str, nodes: int) -> dict[str, float]:
         feed(*batch)
     counting = spent[0] / (nodes * TIES_A_NODE)
 
-    def snapshot(full: bool) -> float:
-        start = time.process_time()
+    def snapshot(full: bool) -> tuple[float, float]:
+        start, cpu = time.perf_counter(), time.process_time()
         update = monitor.snapshot()
         deque(chain(update.each_membership(), update.checkpoint(full)), maxlen=0)
-        return time.process_time() - start
+        return time.perf_counter() - start, time.process_time() - cpu
 
     first, later = snapshot(full=True), []
     for _ in range(3):
@@ -76,8 +80,9 @@ def measure(kind: str, nodes: int) -> dict[str, float]:
         "ties": monitor.ties,
         "peak_gb": round(peak / 1e9, 2),
         "event_us": round(counting * 1e6, 2),
-        "first_snapshot_seconds": round(first, 1),
-        "snapshot_seconds": round(median(later), 2),
+        "first_snapshot_seconds": round(first[0], 1),
+        "snapshot_seconds": round(median(wall for wall, _ in later), 2),
+        "snapshot_cpu_seconds": round(median(cpu for _, cpu in later), 2),
         "nmi": round(nmi(numbers(last) % (nodes // GROUP), last.sugeno.cover.labels), 3),
     }
 

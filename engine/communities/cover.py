@@ -114,9 +114,8 @@ class Cover:
     @property
     def labels(self) -> Indices:
         """Each node's strongest community, or -1."""
-        labels = np.full(self.n, -1, np.int32)
-        placed = self.held > 0
-        labels[placed] = self.communities[self.offsets[:-1][placed]]
+        labels: Indices = np.append(self.communities, np.int32(-1))[self.offsets[:-1]]
+        labels[self.offsets[1:] == self.offsets[:-1]] = -1
         return labels
 
     def memberships(self, node: Hashable) -> dict[int, float]:
@@ -146,6 +145,8 @@ class Cover:
         [{2}, {0}]
         """
         row = np.asarray(rows, np.int64)
+        if np.array_equal(row, np.arange(self.n)):
+            return type(self)(self.offsets, self.communities, self.degrees)
         held = np.where(row < 0, 0, self.offsets[row + 1] - self.offsets[row])
         offsets = _offsets(held)
         entries = np.arange(offsets[-1]) + np.repeat(self.offsets[row] - offsets[:-1], held)

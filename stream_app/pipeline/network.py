@@ -92,7 +92,6 @@ class BeliefNetwork:
                 rows = rows[rows > self._erase(source, events)[rows]]
         else:
             source, target = hashes(events.source), hashes(events.target)
-            # Edges come on a topic of their own, so an erasure may overtake them.
             for end in (source, target) if len(self._erasures) else ():
                 rows = rows[self._erasures.first_from(end[rows], events.time[rows] + 1) == FOREVER]
         changes = len(rows)
@@ -107,6 +106,10 @@ class BeliefNetwork:
         self._append(versions, np.where(events.dated[rows] | deleted, times, NEVER))
         if len(self) > _HEADROOM * self._limit:
             self._cut_back()
+
+    def refuse_edges(self, nodes: list[str], times: Ints) -> None:
+        """Edges come on a topic of their own, so those from before an erasure may come after it."""
+        self._erasures.add(hashes(nodes), np.minimum(times, self._now()))
 
     def beliefs(self, senders: Ints, receivers: Ints, times: Ints) -> tuple[Masses, Masses]:
         """The masses of each message's sender and link, from the hashes of its ends."""
@@ -168,7 +171,7 @@ class BeliefNetwork:
         self._rows[gone] = NO_ID
         # Never stored. It keeps a backlog of the node's messages apart from a successor's.
         self.deletions.add(nodes[erased], events.time[erased])
-        self._erasures.add(nodes[erased], np.minimum(events.time[erased], self._now()))
+        self.refuse_edges([events.node[row] for row in erased], events.time[erased])
         return last.find(nodes)
 
     def _on_own_frames(self, versions: Versions, frames: FrameSettings | None) -> Versions:

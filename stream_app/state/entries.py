@@ -45,6 +45,7 @@ class Holds(StrEnum):
     STOPPED = auto()
     HANDED_OVER = auto()
     NOTHING = auto()
+    ERASING = auto()
 
 
 class Classes(NamedTuple):

@@ -15,10 +15,11 @@ import numpy as np
 
 from stream_app.broker.classifier.context import Context
 from stream_app.broker.classifier.pacing import Frontier, Pacing
-from stream_app.broker.classifier.shared import NodeIds, SharedState
+from stream_app.broker.classifier.shared import Erasing, NodeIds, SharedState
 from stream_app.broker.topics import Role
 from stream_app.events.batches import Nodes
 from stream_app.events.records import DeadLetter, Kind, Records
+from stream_app.pipeline.history import NEVER
 from stream_app.pipeline.identity import hashes
 from stream_app.state import feed
 from stream_app.state.classes import Events
@@ -240,7 +241,10 @@ class EvidenceFollower:
                 frontier = msgspec.msgpack.decode(piece, type=Frontier)
                 self._pacing.hear(at.partition, frontier, now)
             elif entry.holds == Holds.ERASED:
-                self.state.lately_erased.update(NodeIds.unpack(piece).node)
+                nodes = NodeIds.unpack(piece).node
+                self.state.watch_for(erasing := Erasing(nodes, np.full(len(nodes), NEVER)))
+                if self._journal:
+                    self._journal.append(Holds.ERASING, erasing.pack())
             elif entry.holds == Holds.OBSERVATIONS and entry.classes == self._context.classes:
                 if author != self.author:
                     self.state.apply(entry._replace(piece=piece))
@@ -252,7 +256,7 @@ class EvidenceFollower:
 
     async def _erase_stragglers(self) -> None:
         while True:
-            nodes = sorted(self.state.lately_erased)
+            nodes = sorted(self.state.erasing)
             await asyncio.sleep(_STRAGGLER_SECONDS)
             if nodes:
                 await self.reach(await self.ends())  # Verdicts on them may wait in a backlog.

@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 from msgspec import field
 
+from engine.arrays import Ints
 from stream_app.events.batches import Nodes, Verdicts
 from stream_app.events.columns import Columns
+from stream_app.pipeline.history import NEVER
 from stream_app.pipeline.learning import Learner, Observations
 from stream_app.pipeline.network import BeliefNetwork
 from stream_app.settings import Settings
@@ -23,6 +25,14 @@ from stream_app.state.progress import Progress
 @dataclass(frozen=True, slots=True)
 class NodeIds(Columns):
     node: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Erasing(Columns):
+    """Erased nodes of which edges, verdicts or observations may still be on their way."""
+
+    node: list[str]
+    time: Ints
 
 
 class SharedProgress(Progress):
@@ -42,8 +52,7 @@ class SharedState:
     def __init__(self, settings: Settings, now: Callable[[], int]) -> None:
         self.progress = SharedProgress()
         self.network, self.learner = BeliefNetwork(settings, now), Learner(settings)
-        self.lately_erased: set[str] = set()
-        """Nodes of which observations may still be on their way from other classifiers."""
+        self.erasing: dict[str, int] = {}
         self._classes = Classes.of(settings)
 
     def resume(self, progress: SharedProgress) -> None:
@@ -62,10 +71,17 @@ class SharedState:
             self.learner.observe(Observations.unpack(entry.piece))
         elif entry.holds == Holds.ERASED:
             self.erase_again(NodeIds.unpack(entry.piece).node)
+        elif entry.holds == Holds.ERASING:
+            self.watch_for(Erasing.unpack(entry.piece))
 
     def dump(self) -> list[Change]:
         """The state as of this call. The pieces are made as they are asked for."""
-        return [(Holds.NETWORK, self.network.dump()), (Holds.LEARNER, self.learner.dump())]
+        erasing = Erasing([*self.erasing], np.array([*self.erasing.values()], np.int64))
+        return [
+            (Holds.NETWORK, self.network.dump()),
+            (Holds.LEARNER, self.learner.dump()),
+            (Holds.ERASING, erasing.pack()),
+        ]
 
     def learn(self, events: Events) -> None:
         if isinstance(events, Verdicts):
@@ -73,10 +89,17 @@ class SharedState:
             return
         self.network.learn(events)
         if isinstance(events, Nodes) and events.erased.any():
-            nodes = events.take(np.flatnonzero(events.erased)).node
-            self.learner.erase(nodes)
-            self.lately_erased.update(nodes)
+            erased = events.take(np.flatnonzero(events.erased))
+            self.learner.erase(erased.node)
+            self.watch_for(Erasing(erased.node, erased.time))
+
+    def watch_for(self, erased: Erasing) -> None:
+        """Refuse their earlier edges. Whatever else still comes is left to ``erase_again``."""
+        self.network.refuse_edges(erased.node, erased.time)
+        for node, time in zip(erased.node, erased.time.tolist(), strict=True):
+            self.erasing[node] = max(time, self.erasing.get(node, NEVER))
 
     def erase_again(self, nodes: list[str]) -> None:
         self.learner.erase(nodes)
-        self.lately_erased.difference_update(nodes)
+        for node in nodes:
+            self.erasing.pop(node, None)

@@ -4,6 +4,7 @@ They are built a column at a time, as structs that the garbage collector does no
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise, repeat
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import msgspec
 import numpy as np
 
 from engine.arrays import Bools, Ints
+from engine.communities.cores import side_by_side
 from engine.communities.tracking import Event
 from stream_app.events.batches import SECOND
 from stream_app.pipeline.monitor.bridges import bridges
@@ -149,13 +151,18 @@ def describe(snapshot: Snapshot, found: Communities, rows: Ints) -> list[dict[st
 
 def community_records(snapshot: Snapshot, stirred: Bools) -> list[Published]:
     """A record for each community with an event or a ``stirred`` member, the weightiest first."""
-    records, weights = [], {}
-    for found in snapshot.methods:
+
+    def living(found: Communities) -> list[Published]:
         cover, lineage = found.cover, found.lineage
         touched = np.isin(lineage.ids, list(lineage.events))
         touched[cover.communities[(stirred | lineage.moved)[cover.nodes]]] = True
-        for record in _communities(snapshot, found, np.flatnonzero(touched)):
-            records.append(Published(record.community, _encode(record)))
+        described = _communities(snapshot, found, np.flatnonzero(touched))
+        return [Published(record.community, _encode(record)) for record in described]
+
+    records, weights = [], {}
+    both = side_by_side(*(partial(living, found) for found in snapshot.methods))
+    for found, own in zip(snapshot.methods, both, strict=True):
+        records += own
         for id, (main, *others) in found.events.items():
             weights[id] = -main.members
             if main.event is Event.DIED:

@@ -14,7 +14,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Indices, Ints, distinct
 from engine.communities.graph import Graph
-from engine.compiled import kernel
+from engine.compiled import kernel, prefetch
 from engine.pairs import ends, joined, tie
 from stream_app.events.batches import MILLION
 from stream_app.pipeline.monitor.advertisers import find_advertisers
@@ -165,11 +165,19 @@ def _patch(
 ) -> None:
     """Merge each renumbered row with its changes. The keys end with one that is never reached."""
     (old_indptr, old_indices, old_weights), (indptr, indices, weights) = old, new
-    count = change = 0
+    count, change, last = 0, 0, np.uint64(len(old_indices) - 1)
     for node in range(len(former)):
         entry = end = 0
         if former[node] >= 0:
             entry, end = old_indptr[former[node]], old_indptr[former[node] + 1]
+        if keys[change] >> 32 != node:  # Most rows are only renumbered.
+            first = count
+            for at in range(np.uint64(entry), np.uint64(end)):
+                prefetch(number, old_indices[min(at + np.uint64(64), last)])
+                other = indices[np.uint64(count)] = number[np.uint32(old_indices[at])]
+                weights[np.uint64(count)], count = old_weights[at], count + (other >= 0)
+            active[node] |= count - first != end - entry
+            entry = end
         while entry < end or keys[change] >> 32 == node:
             other = number[old_indices[entry]] if entry < end else 0
             key = node << 32 | other if entry < end else _LAST

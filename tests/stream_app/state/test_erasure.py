@@ -74,6 +74,23 @@ def test_an_erased_id_leaves_every_internal_topic_within_a_day_without_traffic(s
     assert fused == {"3": 2, "4": 1}
 
 
+def test_what_an_erasure_overtook_leaves_too_if_a_crash_comes_between(site):
+    workers = [site.start(), site.start("monitor")]
+    site.send("attributes", [{"node": NAME, "erase": True, "time": 100}])
+    site.settle()
+    workers[0].kill()
+    site.send("edges", [{"source": NAME, "target": "bo", "label": "Friendly", "time": 99}])
+    verdict = {"verdict_on": 1, "sender": NAME, "receiver": "r0", "label": "PC", "time": 99}
+    site.send("verdicts", [verdict])
+    site.start()
+    site.settle()
+    site.wait(41)
+    for _ in range(6):
+        site.skip(hours=3.9)
+    site.wait(20)
+    assert tainted(site) == set()
+
+
 def test_many_erasures_make_no_record_too_large_and_hold_through_a_crash(site):
     site.given["topics.partitions"] = 1
     site.send("messages", [letter("bo", sender="u0"), letter("bo")])
