@@ -12,6 +12,7 @@ from benchmarks.harness.workers import wait_for
 from tests.support.commands import beliefstream, command_line, running
 from tests.support.dashboard import fetch
 
+pytestmark = pytest.mark.server
 ANY_PORT = {"web.port": 0}
 
 

@@ -3,12 +3,15 @@
 import json
 import urllib.request
 
+import pytest
+
 
 def fetch(url):
     with urllib.request.urlopen(url, timeout=10) as response:
         return response.read().decode()
 
 
+@pytest.mark.server
 def test_the_guide_leads_from_a_csv_to_decisions_a_split_and_the_dashboard(manual):
     *steps, serve = manual.blocks("docs/guide-csv.md")
     printed = "".join(map(manual.run, steps))
