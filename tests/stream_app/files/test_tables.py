@@ -50,7 +50,7 @@ def microseconds(*parts):
         CLEAN.replace("bo,", "sender,receiver,score\nbo,"),
         '"sender","recipient","score"\n"007","José","25%"\n"bo","007","0,5"',
     ],
-    ids=lambda content: ascii(content[:32]),
+    ids=lambda saved: repr(saved)[:15],
 )
 def test_any_way_of_saving_a_table_gives_the_clean_result(read, saved, content):
     found = read(saved("messages", content))
@@ -76,7 +76,7 @@ def test_bytes_that_are_not_text_cost_only_their_row(read, saved):
     [
         (CLEAN.encode("utf-16"), "--encoding utf-16"),
         (b"PK\x03\x04\x14\x00\x06\x00", "no workbook"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot be unpacked"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot be unpacked"),
         (zstd.compress(CLEAN.encode())[:-3], "cannot be unpacked"),
         ("from,to\n1.29403E+18,b\n", r"rounded the sender 1.29403E\+18"),
         (b"PAR1 and no more", "cannot be read as Parquet"),
