@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 # A process for each core. Each may start a Kafka of its own, so more would need much memory.
-SPREAD := --numprocesses auto --maxprocesses 4 --dist loadfile
+SPREAD := --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 # numba's cache misses a change in another file than the kernel's own.
 FORGET_KERNELS := find engine stream_app -name '*.nb[ic]' -delete
 

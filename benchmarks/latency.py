@@ -88,7 +88,7 @@ def run(quick: bool) -> dict[str, object]:
     title = f"Recomputing ({snapshots} snapshots, {load:.0%} of a core)"
     columns = "", "median", "p99", f"p99 of each of {PARTS} parts", "worst"
     rows = [_row(title, busy), _row("No monitor", calm)]
-    table("Milliseconds from send to decision (targets: p99 150, ratio 1.5)", columns, rows)
+    table("Milliseconds from send to decision (target: p99 100)", columns, rows)
     p99, p99_calm = np.quantile(busy, 0.99), np.quantile(calm, 0.99)
     figures = {"p99_ms": p99, "p99_without_recomputing_ms": p99_calm, "ratio": p99 / p99_calm}
     return {name: round(float(figure), 2) for name, figure in figures.items()}

@@ -53,14 +53,20 @@ def pytest_collection_finish():
     gc.freeze()  # Else each collection would go through all that was imported.
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark the tests that start a server, which ``make check`` leaves out."""
+    """Mark the tests that start a server, which ``make check`` leaves out.
+
+    A file's tests share their fixtures, so one process runs them all. So too those of the image.
+    """
     for item in items:
         given = item.callspec.params.values() if hasattr(item, "callspec") else ()
         names = {*getattr(item, "fixturenames", ()), *(x for x in given if isinstance(x, str))}
         imported = set(dir(getattr(item, "module", None)))
         if names & SERVER_FIXTURES or imported & SERVER_FUNCTIONS:
             item.add_marker("server")
+        group = "deployment" if item.path.parent.name == "deployment" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.hookimpl(wrapper=True)

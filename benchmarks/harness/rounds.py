@@ -45,7 +45,12 @@ class Rounds:
     def _work_off(self, classifiers: Sequence[Worker]) -> None:
         self._staged.pop(0).commit_transaction()
         self.released += self._size
-        classifiers[0].until(lambda: sum(map(decided, classifiers)) >= self.released, "decisions")
+
+        def finished() -> bool:
+            time.sleep(0.4)  # Each look at the metrics costs the classifier some milliseconds.
+            return sum(map(decided, classifiers)) >= self.released
+
+        classifiers[0].until(finished, "decisions")
         if (total := sum(map(decided, classifiers))) != self.released:
             raise AssertionError(f"{total:,} decisions for {self.released:,} distinct messages")
 
