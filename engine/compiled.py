@@ -25,8 +25,8 @@ def step(function: Function) -> Function:
     """Compile a part of a kernel that allocates nothing and that only kernels call.
 
     It needs no Python wrapper, which shortens compilation, and no reference counts on its
-    arrays, which would cost more than a short step itself. Keep it in the file of the kernels
-    that call it: numba's cache notices changes to that file alone.
+    arrays, which would cost more than a short step itself. numba's cache notices changes to a
+    kernel's own file alone, so delete it after changing a step in another.
     """
     compiler = numba.njit(
         error_model="numpy",

@@ -1,4 +1,4 @@
-"""How the community methods use the processor's cores. No result depends on their number."""
+"""How work is spread over the processor's cores. No result depends on their number."""
 
 import os
 from collections.abc import Callable

@@ -136,7 +136,7 @@ class Cover:
         return [{names[node] for node in members[start:end]} for start, end in bounds]
 
     def take(self, rows: ArrayLike) -> Self:
-        """The cover of other nodes. Communities keep their numbers.
+        """The cover of other nodes. Communities keep their numbers, and arrays may be shared.
 
         Args:
             rows: New node i gets the memberships of node ``rows[i]``, or none for −1.

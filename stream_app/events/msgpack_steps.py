@@ -19,6 +19,12 @@ _SIZES[[BIN32, UINT32, 0xDB, ARRAY32, 0xDF]] = 4
 
 
 @step
+def is_string(marker: int) -> bool:
+    """Whether it marks text, binary data or nil."""
+    return _SHORT_TEXT <= marker <= NIL or 0xC4 <= marker <= BIN32 or 0xD9 <= marker <= 0xDB
+
+
+@step
 def read_head(data: Bytes, at: int) -> tuple[int, int]:
     """The number, length or count that an item begins with, and where that head ends."""
     marker = int(data[np.uint64(at)])

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Bytes, Ints
 from engine.compiled import copy_bytes, kernel
-from stream_app.events.msgpack_steps import ARRAY32, BIN32, NIL, read_head, write_head
+from stream_app.events.msgpack_steps import ARRAY32, BIN32, NIL, is_string, read_head, write_head
 
 _NEWLINE = 10
 _encode_into, _decode = msgspec.msgpack.Encoder().encode_into, msgspec.msgpack.decode
@@ -33,7 +33,8 @@ class Strings(Sequence[bytes | None]):
             return values
         _encode_into(values, packed := bytearray())
         data, (starts, lengths) = np.frombuffer(packed, np.uint8), np.empty((2, len(values)), int)
-        _locate(data, starts, lengths)
+        if not _locate(data, starts, lengths):
+            raise TypeError("expected only text, bytes and None")
         return cls(data, starts, lengths)
 
     def __len__(self) -> int:
@@ -75,11 +76,14 @@ AnyStrings = Sequence[str | bytes | None]
 
 
 @kernel
-def _locate(packed: Bytes, starts: Ints, lengths: Ints) -> None:
+def _locate(packed: Bytes, starts: Ints, lengths: Ints) -> bool:
     _, at = read_head(packed, 0)
     for row in range(len(starts)):
+        if not is_string(packed[at]):
+            return False
         length, starts[row] = read_head(packed, at)
         lengths[row], at = -1 if packed[at] == NIL else length, starts[row] + length
+    return True
 
 
 @kernel

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor, Future
-from contextlib import suppress
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
@@ -24,12 +23,9 @@ async def first_of(*work: Coroutine[Any, Any, object]) -> None:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def aside(work: Callable[[], Result], idle: bool = False) -> Result:
-    """Do heavy work off the event loop, on a thread that an exit does not wait for.
-
-    With ``idle``, it gives up its core at once to anything else that wants one.
-    """
-    return await asyncio.get_running_loop().run_in_executor(_DaemonThread(idle), work)
+async def aside(work: Callable[[], Result], niceness: int = 0) -> Result:
+    """Do heavy work off the event loop, on a thread that an exit does not wait for."""
+    return await asyncio.get_running_loop().run_in_executor(_DaemonThread(niceness), work)
 
 
 class Lane:
@@ -38,17 +34,17 @@ class Lane:
     def __init__(self) -> None:
         self._lock = Lock()
 
-    async def run(self, work: Callable[[], Result], idle: bool = False) -> Result:
+    async def run(self, work: Callable[[], Result], niceness: int = 0) -> Result:
         def in_turn() -> Result:
             with self._lock:
                 return work()
 
-        return await aside(in_turn, idle)
+        return await aside(in_turn, niceness)
 
 
 class _DaemonThread(Executor):
-    def __init__(self, idle: bool) -> None:
-        self._idle = idle
+    def __init__(self, niceness: int) -> None:
+        self._niceness = niceness
 
     def submit(self, work: Callable[..., Result], /, *_: Any, **__: Any) -> Future[Result]:
         outcome: Future[Result] = Future()
@@ -56,9 +52,8 @@ class _DaemonThread(Executor):
         def run() -> None:
             if outcome.set_running_or_notify_cancel():
                 try:
-                    if self._idle and sys.platform == "linux":
-                        with suppress(OSError):  # Some sandboxes lack the call.
-                            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+                    if sys.platform == "linux":  # Elsewhere it would lower the whole process.
+                        os.nice(self._niceness)
                     outcome.set_result(work())
                 except Exception as error:
                     outcome.set_exception(error)

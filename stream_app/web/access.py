@@ -7,10 +7,10 @@ from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 from string import Template
-from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
+from yarl import URL
 
 from stream_app.settings.web import WebSettings, is_loopback
 
@@ -79,7 +79,7 @@ async def _admit_loopback(request: web.Request, handler: Handler) -> web.StreamR
 @lru_cache(16)
 def _names_loopback(authority: str) -> bool:
     try:
-        return is_loopback(urlsplit(f"//{authority}").hostname or "")
+        return is_loopback(URL.build(scheme="http", authority=authority).host or "")
     except ValueError:
         return False
 

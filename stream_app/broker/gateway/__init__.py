@@ -21,11 +21,12 @@ from stream_app.web.intake import Rejected, UnavailableError
 
 Promise = list[Answer] | Rejected
 
+_GATHER_SECONDS = 0.03
 _NO_DECISION = "it was sent before, and its decision has expired; or it is a dead letter"
 
 
 class Gateway:
-    """Requests are gathered for ``service.commit_interval``, and written together.
+    """Requests are gathered for a moment, and written together.
 
     It then sets ``written``, so that a classifier in this process does not gather them again.
     """
@@ -65,7 +66,6 @@ class Gateway:
             raise UnavailableError("Kafka does not answer")
 
     async def _send_queued(self) -> None:
-        gathering = self._rules.settings.service.commit_interval
         while self._queued:
             requests, self._queued, began = self._queued, {}, time.monotonic()
             try:
@@ -79,7 +79,7 @@ class Gateway:
                     own = list(islice(promises, len(messages)))
                     if not sent.done():
                         sent.set_result(own)
-            await asyncio.sleep(began + gathering - time.monotonic())
+            await asyncio.sleep(began + _GATHER_SECONDS - time.monotonic())
 
     async def _send(self, messages: list[bytes]) -> list[Promise]:
         read = list(enumerate(message_keys(self._rules.reader, messages)))

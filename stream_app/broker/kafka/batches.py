@@ -137,6 +137,8 @@ def append(
     They are stamped with the time at which they are sent, unless one is given.
     """
     values, keys = Strings.of(values), Strings.of(keys or [None] * len(values))
+    if len(keys) != len(values):
+        raise ValueError(f"{len(values)} values have {len(keys)} keys")
     done = batches[-1].fill(values, keys, 0) if batches else 0
     while done < len(values):
         done = (batch := Batch(stamp_ms)).fill(values, keys, done)

@@ -30,6 +30,7 @@ from stream_app.state.tasks import Lane
 
 logger = logging.getLogger(__name__)
 
+_NICENESS = 10
 _RECORDS_AT_ONCE = 50_000
 
 
@@ -176,7 +177,7 @@ class Snapshots:
                 journal.append(Holds.GRAPH, update.checkpoint(full=False))
             return update
 
-        update = await self._lane.run(compute, idle=True)
+        update = await self._lane.run(compute, _NICENESS)
         if update.erased:
             progress.erased_at = self._now()
         if whole or update.needs_full:

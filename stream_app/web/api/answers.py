@@ -207,7 +207,7 @@ class Node(TypedDict):
     sent: InWindow | None
     decisions: dict[Literal["sent", "received"], InHistory]
     fused: FusedJudgment | None
-    subjects: list[ListedDecision]
+    subjects: Annotated[list[ListedDecision], Meta(description="Among its last 1,000 messages.")]
 
 
 class Map(TypedDict):

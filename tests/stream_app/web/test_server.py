@@ -77,7 +77,10 @@ def test_a_taken_port_is_named(serve):
             serve(web={"port": port})
 
 
-@pytest.mark.parametrize("host", ["rebound.example", "127.0.0.1.example:6066", "localhost.example"])
+@pytest.mark.parametrize(
+    "host",
+    ["rebound.example", "127.0.0.1.example:6066", "localhost.example", "localhost:80.example"],
+)
 def test_a_foreign_host_name_reaches_only_probes_and_metrics(serve, host):
     site = serve()
     assert {fetch(site.url + path, Host=host).status for path in CLOSED} == {403}
