@@ -63,9 +63,11 @@ def is_named(column: str, name: str) -> str:
     return f"({' AND '.join(f'{part} = {values[0]}' for part, values in parts)})"
 
 
-def may_be_named(column: str, names: Sequence[str]) -> str:
-    """A condition that holds for these names, and very rarely for another."""
-    return f"{column} IN ({', '.join(map(str, _hashed(**{column: names})[column].tolist()))})"
+def is_among(column: str, names: Sequence[str]) -> str:
+    """The same for several names."""
+    first, rest = (part.astype(np.uint64) for part in _hashed(**{column: names}).values())
+    firsts, wholes = (", ".join(map(str, part.tolist())) for part in (first, first << 16 | rest))
+    return f"({column} IN ({firsts}) AND (({column}::BIGINT << 16) + {column}_rest) IN ({wholes}))"
 
 
 def _hashed(**columns: Sequence[str]) -> dict[str, Any]:
@@ -110,6 +112,12 @@ class Index:
 
     def column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self.select(query, *values)]
+
+    def numbers(self, table: str, condition: str) -> Ints:
+        """Of the rows that meet a condition, rising."""
+        with self._database.cursor() as cursor:
+            found = cursor.execute(f"SELECT number FROM {table} WHERE {condition}").fetchnumpy()
+        return np.sort(np.asarray(found["number"], np.int64))
 
     def latest(self, messages: Sequence[tuple[str, str, str]]) -> list[int]:
         """The number of the latest decision on each message of this id, sender and receiver."""

@@ -1,6 +1,6 @@
 """Cuts and joins what ``Columns.pack`` made, at a tenth of the cost of unpacking it."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
@@ -12,24 +12,19 @@ from engine.arrays import Bools, Bytes
 from engine.compiled import copy_bytes, kernel, step
 from stream_app.events.msgpack_steps import ARRAY32, BIN32, MAP, UINT32, read_head, write_head
 
-_split = msgspec.msgpack.Decoder(tuple[int, dict[str, msgspec.Raw]]).decode
 _LONGER_HEADS = 1024
 """The bytes that a batch may gain, since each head that is written anew has five."""
 _NO_COUNTS = -1
 
 
-def naming(packed: bytes, columns: Iterable[str], names: Set[str]) -> Bools:
-    """The rows that have one of the names in one of these columns."""
-    _, stored = _split(packed)
-    marks = (map(names.__contains__, msgspec.msgpack.decode(stored[each])) for each in columns)
-    named: Bools = np.logical_or.reduce([np.frombuffer(bytes(each), np.bool_) for each in marks])
-    return named
+def cut(packed: bytes, kept: Bools) -> tuple[bytes, int]:
+    """Only the marked rows, and how many those are.
 
-
-def cut(packed: bytes, kept: Bools) -> bytes:
-    """Only the marked rows. There is a mark for each row at least, and lists hold strings alone."""
+    There must be a mark for each row at least, and one list or more, all of strings.
+    """
     out = np.empty(len(packed) + _LONGER_HEADS, np.uint8)
-    return out[: _cut(np.frombuffer(packed, np.uint8), kept, out)].tobytes()
+    size, left = _cut(np.frombuffer(packed, np.uint8), kept, out)
+    return out[:size].tobytes(), left
 
 
 def joined(parts: Sequence[bytes]) -> list[bytes]:
@@ -62,17 +57,20 @@ def _after_texts(data: Bytes, at: int, texts: int) -> int:
 
 @step
 def _append(data: Bytes, start: int, end: int, out: Bytes, size: int) -> int:
-    copy_bytes(data, start, end - start, out, size)
+    if start < end:
+        copy_bytes(data, start, end - start, out, size)
     return size + end - start
 
 
 @step
 def _cut_list(data: Bytes, at: int, kept: Bools, out: Bytes, head: int) -> tuple[int, int]:
     (rows, at), size, left = read_head(data, at), head + 5, 0
+    run = at
     for row in range(rows):
-        start, at = at, _after_texts(data, at, 1)
-        if kept[row]:
-            size, left = _append(data, start, at, out, size), left + 1
+        start, at, left = at, _after_texts(data, at, 1), left + kept[row]
+        if not kept[row]:
+            size, run = _append(data, run, start, out, size), at
+    size = _append(data, run, at, out, size)
     write_head(out, head, ARRAY32, left)
     return at, size
 
@@ -96,21 +94,23 @@ def _cut_array(
     new_data = _append(data, others, at, out, new_shape + 5)
     length, begin = read_head(data, at)
     at, size, row, left, width = begin, new_data + 5, 0, 0, length // max(items, 1)
+    run = at
     while items:
         count = 1 if counts < 0 else data[counts + 2 * row] + 256 * data[counts + 2 * row + 1]
-        if kept[row]:
-            size, left = _append(data, at, at + count * width, out, size), left + count
-        at, row, items = at + count * width, row + 1, items - count
+        if not kept[row]:
+            size, run = _append(data, run, at, out, size), at + count * width
+        at, row, items, left = at + count * width, row + 1, items - count, left + count * kept[row]
+    size = _append(data, run, at, out, size)
     write_head(out, new_shape, UINT32, left)
     write_head(out, new_data, BIN32, left * width)
     return begin, at, size
 
 
 @kernel
-def _cut(data: Bytes, kept: Bools, out: Bytes) -> int:
+def _cut(data: Bytes, kept: Bools, out: Bytes) -> tuple[int, int]:
     _, at = read_head(data, 1)  # The version.
     columns, at = read_head(data, at)
-    size = _append(data, 0, at, out, 0)
+    size, left = _append(data, 0, at, out, 0), 0
     for _ in range(columns):
         name, at = at, _after_texts(data, at, 1)
         if data[at] == MAP + 1:  # {"masses": [counts, sets, values]}
@@ -123,5 +123,7 @@ def _cut(data: Bytes, kept: Bools, out: Bytes) -> int:
             size = _append(data, name, at, out, size)
             _, at, size = _cut_array(data, at, kept, _NO_COUNTS, out, size)
         else:
-            at, size = _cut_list(data, at, kept, out, _append(data, name, at, out, size))
-    return size
+            head = _append(data, name, at, out, size)
+            at, size = _cut_list(data, at, kept, out, head)
+            left, _ = read_head(out, head)
+    return size, left

@@ -18,6 +18,7 @@ from engine.arrays import Ints
 from engine.communities.cores import side_by_side
 from stream_app.events.batches import Decisions, Verdicts
 from stream_app.events.columns import Columns, check_format
+from stream_app.history.packed import cut
 from stream_app.history.rows import (
     CommunityRecords,
     Documents,
@@ -33,6 +34,7 @@ Result = TypeVar("Result")
 VERSION = 1
 ROWS = 512
 """The most in a piece. A row's number is this times its piece's, plus its position there."""
+_EVERY_POSITION = np.arange(ROWS)
 LOT = 128
 """So many pieces are read or written together."""
 KINDS: dict[str, type[Columns]] = {
@@ -80,6 +82,13 @@ class Piece(NamedTuple):
             return {number: number % ROWS for number in numbers}
         held = (number for number in numbers if number % ROWS in self.positions)
         return {number: self.positions.index(number % ROWS) for number in held}
+
+    def without(self, gone: Ints) -> Self | None:
+        """Without the rows that were at these positions at first, or ``None`` if none is left."""
+        held, kept = np.array(self.positions or _EVERY_POSITION), np.ones(ROWS, np.bool_)
+        kept[gone] = False
+        packed, left = cut(self.packed, kept := kept[held])
+        return self._replace(positions=held[kept][:left].tolist(), packed=packed) if left else None
 
     def rows(self, piece: int) -> tuple[Any, Ints]:
         """The rows, and their numbers, given the piece's."""

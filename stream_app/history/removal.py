@@ -10,8 +10,7 @@ import orjson
 
 from engine.arrays import Ints
 from stream_app.events.batches import Decisions, Verdicts
-from stream_app.history.index import may_be_named
-from stream_app.history.packed import cut, naming
+from stream_app.history.index import is_among
 from stream_app.history.pieces import LOT, ROWS
 from stream_app.history.rows import Topic
 from stream_app.history.storage import Storage
@@ -68,9 +67,9 @@ def _recent(erasures: list[tuple[int, int, float]], now: float) -> list[tuple[in
 
 def erase_messages(storage: Storage, names: Set[str]) -> None:
     """Remove the decisions and verdicts on what these nodes sent or received."""
-    theirs = " OR ".join(may_be_named(end, list(names)) for end in ("sender", "receiver"))
+    theirs = " OR ".join(is_among(end, list(names)) for end in ("sender", "receiver"))
     for kind in ("decisions", "verdicts"):
-        _remove_rows(storage, kind, theirs, names)
+        _remove_rows(storage, kind, theirs)
 
 
 def erase_from_snapshots(storage: Storage, names: Set[str]) -> None:
@@ -91,7 +90,7 @@ def erase_from_snapshots(storage: Storage, names: Set[str]) -> None:
             if texts != rows.json:
                 [packed] = replace(rows, json=texts).pack()
                 storage.pieces.put([(number, piece._replace(packed=packed))], new=False)
-    _remove_rows(storage, "memberships", theirs, names)
+    _remove_rows(storage, "memberships", theirs)
 
 
 def expire(
@@ -114,26 +113,22 @@ def expire(
         storage.drop(pieces.column(old, last, needed()))
 
 
-def _remove_rows(storage: Storage, kind: str, condition: str, names: Set[str]) -> None:
+def _remove_rows(storage: Storage, kind: str, condition: str) -> None:
     """The pieces first, so that after a crash the index still leads to what is left."""
-    ends = ("node",) if kind == "memberships" else ("sender", "receiver")
-    numbers, removed = _pieces(storage, kind, condition), list[Ints]()
-    for first in range(0, len(numbers), LOT):
+    if not len(numbers := storage.index.numbers(kind, condition)):
+        return
+    pieces, starts = np.unique(numbers // ROWS, return_index=True)
+    going = dict(zip(pieces.tolist(), np.split(numbers % ROWS, starts[1:]), strict=True))
+    for lot in np.array_split(pieces, len(pieces) // LOT + 1):
         rewritten, emptied = [], []
-        for number, piece in storage.pieces.get_all(numbers[first : first + LOT]):
-            kept, absent = ~naming(piece.packed, ends, names), np.ones(ROWS, np.bool_)
-            positions = np.array(piece.positions)[kept] if piece.positions else kept.nonzero()[0]
-            absent[positions] = False
-            removed.append(number * ROWS + absent.nonzero()[0])
-            if len(positions):
-                left = piece._replace(positions=positions.tolist(), packed=cut(piece.packed, kept))
-                rewritten.append((number, left))
+        for number, piece in storage.pieces.get_all(lot.tolist()):
+            if rest := piece.without(going[number]):
+                rewritten.append((number, rest))
             else:
                 emptied.append(number)
         storage.pieces.put(rewritten, new=False)
         storage.pieces.delete(emptied)
-    if removed:
-        storage.index.remove_rows(kind, np.concatenate(removed))
+    storage.index.remove_rows(kind, numbers)
 
 
 def _pieces(storage: Storage, table: str, condition: str) -> list[int]:

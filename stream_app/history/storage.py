@@ -135,7 +135,7 @@ class Storage:
         wanted, found, parts = list(numbers), list[int](), []
         for _, piece, places in self._holding(wanted):
             (kept := np.zeros(ROWS, np.bool_))[[*places.values()]] = True
-            parts.append(cut(piece.packed, kept))
+            parts.append(cut(piece.packed, kept)[0])
             found += places
         if not found:
             return None, []

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_app.events.batches import Decisions
-from stream_app.history.packed import cut, joined, naming
+from stream_app.history.packed import cut, joined
 from tests.support.dashboard import letter
 
 
@@ -18,7 +18,7 @@ def test_cutting_and_joining_give_the_bytes_of_packing_only_those_rows(serve, na
     decisions = site.feed(*(letter(*pair, random.choice(["PC", "IC"])) for pair in pairs))
     others = np.array([names.isdisjoint(pair) for pair in pairs])
     [packed], [expected] = decisions.pack(), decisions.take(np.flatnonzero(others)).pack()
-    assert (~naming(packed, ("sender", "receiver"), names)).tolist() == others.tolist()
-    assert joined([cut(packed, others)]) == [expected]
-    [both] = joined([cut(packed, others), packed])
+    rest, left = cut(packed, others)
+    assert (joined([rest]), left) == ([expected], others.sum())
+    [both] = joined([rest, packed])
     assert [both] == [*Decisions.concatenate([Decisions.unpack(expected), decisions]).pack()]
