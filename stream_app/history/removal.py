@@ -1,6 +1,7 @@
 """How rows leave the history: with an erased node, or because they are old."""
 
 from collections.abc import Callable, Iterable, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import repeat
 from typing import Any, TypeVar
@@ -119,7 +120,8 @@ def _remove_rows(storage: Storage, kind: str, condition: str) -> None:
         return
     pieces, starts = np.unique(numbers // ROWS, return_index=True)
     going = dict(zip(pieces.tolist(), np.split(numbers % ROWS, starts[1:]), strict=True))
-    for lot in np.array_split(pieces, len(pieces) // LOT + 1):
+
+    def rewrite(lot: Ints) -> None:
         rewritten, emptied = [], []
         for number, piece in storage.pieces.get_all(lot.tolist()):
             if rest := piece.without(going[number]):
@@ -128,6 +130,9 @@ def _remove_rows(storage: Storage, kind: str, condition: str) -> None:
                 emptied.append(number)
         storage.pieces.put(rewritten, new=False)
         storage.pieces.delete(emptied)
+
+    with ThreadPoolExecutor(2) as pool:  # One lot is compressed while the other is written.
+        list(pool.map(rewrite, np.array_split(pieces, len(pieces) // LOT + 1)))
     storage.index.remove_rows(kind, numbers)
 
 

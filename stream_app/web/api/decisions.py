@@ -1,12 +1,14 @@
 """Endpoints about single messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Annotated, Literal
 
 import orjson
 from pydantic import BeforeValidator, Field
 from xxhash import xxh32_hexdigest
 
+from engine.communities.cores import side_by_side
 from stream_app.events.batches import MILLION, Decisions
 from stream_app.events.times import parse_time
 from stream_app.events.writer import DecisionWriter
@@ -82,14 +84,17 @@ def decision(reading: Reading, query: DecisionQuery) -> Json:
     raise NotFoundError("this message is not in the history")
 
 
-def listed(reading: Reading, numbers: Iterable[int], *, with_reasons: bool = False) -> list[Json]:
+def listed(reading: Reading, numbers: Sequence[int], *, with_reasons: bool = False) -> list[Json]:
     """The decisions of these numbers as their topic has them, with what the dashboard adds."""
-    found, stored = reading.storage.gathered(numbers)
+    if not numbers:
+        return []
+    (found, stored), labels = side_by_side(
+        partial(reading.storage.gathered, numbers), partial(_verdicts, reading, numbers)
+    )
     if not found:
         return []
     items = list(map(orjson.loads, DecisionWriter(reading.settings).lines(found).splitlines()))
-    names, labels = message_names(found.id, found.time), _verdicts(reading, stored)
-    overruled = found.overruled.tolist()
+    names, overruled = message_names(found.id, found.time), found.overruled.tolist()
     for row, (item, number) in enumerate(zip(items, stored, strict=True)):
         item["key"], item["verdict_on"] = _key(found, row), names[row]
         item["late"], item["overruled"] = bool(found.late[row]), overruled[row]
