@@ -74,9 +74,9 @@ class Journal:
         """Whether to gather more. If not, Kafka has yet to take what was gathered."""
         return self.gathered < _ROOM_BYTES
 
-    def outgrown(self, progress: Progress) -> bool:
-        """Whether the changes cost more than the state, so that it pays to write that instead."""
-        return self._cost > 2 * progress.dumped + _TOLERATED_COST
+    def outgrown(self, size: int) -> bool:
+        """Whether the changes cost so much that it pays to write a state of this size instead."""
+        return self._cost > 2 * size + _TOLERATED_COST
 
     async def recover(self, state: State[Stored]) -> bool:
         """Bring new state to the last commit. Returns whether there was any."""

@@ -269,7 +269,8 @@ class EvidenceFollower:
         context, progress = self._context, self.state.progress
         clock, due = asyncio.get_running_loop().time, 0.0
         while True:
-            whole = journal.outgrown(progress) or progress.owes_erasure(context.now())
+            size = self.state.network.nbytes + self.state.learner.nbytes
+            whole = journal.outgrown(size) or progress.owes_erasure(context.now())
             changed = journal.gathered or self._committed != progress.offsets
             if whole or not self.flushed or (changed and clock() >= due):
                 offsets, counts, self._counts = dict(progress.offsets), self._counts, Counter()

@@ -21,7 +21,7 @@ from stream_app.web.intake import Rejected, UnavailableError
 
 Promise = list[Answer] | Rejected
 
-_GATHER_SECONDS = 0.03
+_GATHER_SECONDS = 0.04
 _NO_DECISION = "it was sent before, and its decision has expired; or it is a dead letter"
 
 

@@ -138,7 +138,7 @@ class Snapshots:
         progress = msgspec.structs.replace(self._progress, offsets=positions)
         erasing = progress.owes_erasure(self._now())
         if self._monitor.changed or self._has_verdicts or erasing:
-            await self._snapshot(progress, whole=erasing or journal.outgrown(progress))
+            await self._snapshot(progress, whole=erasing or journal.outgrown(progress.dumped))
         elif positions != self._committed:
             await journal.commit(progress)
         self._progress = msgspec.structs.replace(

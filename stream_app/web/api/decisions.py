@@ -88,9 +88,10 @@ def listed(reading: Reading, numbers: Sequence[int], *, with_reasons: bool = Fal
     """The decisions of these numbers as their topic has them, with what the dashboard adds."""
     if not numbers:
         return []
-    (found, stored), labels = side_by_side(
+    gathered, labels = side_by_side(
         partial(reading.storage.gathered, numbers), partial(_verdicts, reading, numbers)
     )
+    found, stored = gathered
     if not found:
         return []
     items = list(map(orjson.loads, DecisionWriter(reading.settings).lines(found).splitlines()))
