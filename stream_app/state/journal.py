@@ -30,7 +30,7 @@ from stream_app.errors import ServiceError
 from stream_app.events.columns import check_format
 from stream_app.events.strings import AnyStrings, Strings
 from stream_app.state.entries import Classes, Entry, Holds, as_records, entries_in
-from stream_app.state.feed import read
+from stream_app.state.feed import SHORT_POLL_SECONDS, read
 from stream_app.state.log import Bound, Log, LostError, TopicPartition, Writer
 from stream_app.state.progress import Progress, State, Stored
 from stream_app.state.tasks import aside
@@ -42,6 +42,8 @@ _ROOM_BYTES = 8 << 20
 _TRANSACTION_COST = 16 << 10
 """Reading a transaction back costs about as much as reading this many bytes."""
 _TOLERATED_COST = 8 << 20
+_LOOKS_FOR_A_MARKER = 100
+"""Our own last transaction looks open until the broker has marked its end."""
 _VERSIONED = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw])
 Change = tuple[Holds, Iterable[bytes]]
 
@@ -187,11 +189,15 @@ class Journal:
         return as_records(holds, self._classes, pieces)
 
     async def _last_entry(self) -> Entry | None:
-        start, stable, end = [
-            (await self.log.offsets([self.at], bound))[self.at]
-            for bound in (Bound.START, Bound.STABLE, Bound.END)
-        ]
-        if self._writer and stable < end:
+        for _ in range(_LOOKS_FOR_A_MARKER):
+            start, stable, end = [
+                (await self.log.offsets([self.at], bound))[self.at]
+                for bound in (Bound.START, Bound.STABLE, Bound.END)
+            ]
+            if not self._writer or stable == end:
+                break
+            await asyncio.sleep(SHORT_POLL_SECONDS)
+        else:
             # Reading would wait for minutes, until Kafka gives up on it. A new claim aborts it now.
             raise LostError("another worker has claimed it since, and has a transaction open")
         last, back = None, 2

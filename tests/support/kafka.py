@@ -46,6 +46,7 @@ def frozen(cluster):
     """Brokers that keep their connections and answer nothing, until the block ends."""
     for pid in cluster.pids:
         os.kill(pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, pid, os.WSTOPPED)  # Its threads would answer for a moment yet.
     try:
         yield
     finally:
