@@ -65,6 +65,16 @@ def _copy_bytes(_typing: Any, source: Any, start: Any, count: Any, out: Any, at:
     return numba.void(source, numba.int64, numba.int64, out, numba.int64), emit
 
 
+def _as_float(_typing: Any, _bits: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.DoubleType())
+
+    return numba.float64(numba.int64), emit
+
+
+as_float: Callable[[int], float] = intrinsic(_as_float)
+"""In a kernel, the float that has these 64 bits."""
+
 copy_bytes: Callable[[Any, int, int, Any, int], None] = intrinsic(_copy_bytes)
 """In a kernel, ``copy_bytes(source, start, count, out, at)`` between two contiguous arrays.
 

@@ -15,6 +15,7 @@ from stream_app.events.keys import KEY_FIELDS, key_of
 from stream_app.events.layout import Layout
 from stream_app.events.records import Kind, Records
 from stream_app.events.requests import as_records
+from stream_app.events.strings import Texts
 from stream_app.pipeline.identity import partitions_of
 from stream_app.settings import Settings
 
@@ -66,7 +67,7 @@ class Router:
         fields = self._fields(self._layouts[Kind.MESSAGES], records)
         ids, counts = fields.receivers(public=True)
         starts = np.arange(len(ids)) if counts is None else counts.cumsum() - counts
-        firsts = ids if counts is None else [ids[start] for start in starts.tolist()]
+        firsts: Sequence[str] = ids.take(starts)
         if self._settings.public_posts:
             firsts = addresses(fields.ids("sender"), firsts)
         values, rows = records.values, np.arange(len(records))
@@ -75,11 +76,15 @@ class Router:
             apart = np.minimum.reduceat(homes, starts) < np.maximum.reduceat(homes, starts)
             if apart.any():
                 values, firsts, rows = self._divided(values, firsts, apart.tolist(), partitions)
-        keys = firsts if all(firsts) else [each or None for each in firsts]
+        keys = firsts if not len(Texts.of(firsts).missing) else [each or None for each in firsts]
         return Routed(values, keys, partitions_of(firsts, partitions), rows)
 
     def _divided(
-        self, values: Sequence[bytes | None], keys: list[str], apart: list[bool], partitions: int
+        self,
+        values: Sequence[bytes | None],
+        keys: Sequence[str],
+        apart: list[bool],
+        partitions: int,
     ) -> tuple[list[bytes | None], list[str], Ints]:
         """One record for each partition that a message's receivers are in, listing only those.
 

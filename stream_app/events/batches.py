@@ -12,6 +12,7 @@ from engine.belief.decision import MILLION as MILLION
 from engine.belief.masses import Masses
 from stream_app.events.columns import Columns
 from stream_app.events.forms import Form, Json
+from stream_app.events.strings import Texts
 
 SECOND = 1_000_000
 PUBLIC = ""
@@ -40,10 +41,10 @@ class Messages(Columns):
     time: Ints
     arrived: Ints
     """The timestamp of its record."""
-    id: list[str | None]
-    sender: list[str]
-    receiver: list[str]
-    subject: list[str | None]
+    id: Sequence[str | None]
+    sender: Sequence[str]
+    receiver: Sequence[str]
+    subject: Sequence[str | None]
     mass: Masses
     scored: Bools
     """Whether it has a score or a text."""
@@ -51,13 +52,13 @@ class Messages(Columns):
     """From 0 to 1, how much of its text the model has never seen the like of."""
     keys: Ints
     """The hashes of its ``learning.fields``, one column each, or 0 where it lacks one."""
-    copied: list[bytes]
+    copied: Sequence[bytes | None]
     """The JSON object of its ``fields.copied``, or nothing."""
     copy: Bools
     """Whether the row before is the same message, to another receiver."""
 
     @classmethod
-    def of(cls, time: Ints, sender: list[str], receiver: list[str], **others: Any) -> Self:
+    def of(cls, time: Ints, sender: Sequence[str], receiver: Sequence[str], **others: Any) -> Self:
         """Messages that have nothing but the given columns."""
         rows, no = len(time), np.zeros(len(time), np.bool_)
         blank: dict[str, Any] = {
@@ -91,7 +92,7 @@ class Messages(Columns):
         return replace(self, keys=np.zeros((len(self), width), np.int64))
 
     @property
-    def address(self) -> list[str]:
+    def address(self) -> Sequence[str]:
         """What gives each its partition: the receiver, or the sender of a public post."""
         return addresses(self.sender, self.receiver)
 
@@ -102,11 +103,11 @@ class Verdicts(Columns):
 
     time: Ints
     arrived: Ints
-    id: list[str]
+    id: Sequence[str]
     """The message's. One without an id goes by ``pipeline.identity.message_names``."""
-    sender: list[str]
-    receiver: list[str]
-    subject: list[str | None]
+    sender: Sequence[str]
+    receiver: Sequence[str]
+    subject: Sequence[str | None]
     label: Bytes
     """A set of classes. The whole frame says nothing, and so withdraws an earlier verdict."""
     sampled: Bools
@@ -159,11 +160,11 @@ class Decisions(Columns):
 
     VERSION: ClassVar[int] = 2
 
-    id: Annotated[list[str | None], Json("id", Form.TEXT)]
+    id: Annotated[Sequence[str | None], Json("id", Form.TEXT)]
     time: Annotated[Ints, Json("time", Form.MILLIONTHS)]
-    sender: Annotated[list[str], Json("sender", Form.TEXT)]
-    receiver: Annotated[list[str], Json("receiver", Form.RECEIVER)]
-    subject: Annotated[list[str | None], Json("subject", Form.TEXT)]
+    sender: Annotated[Sequence[str], Json("sender", Form.TEXT)]
+    receiver: Annotated[Sequence[str], Json("receiver", Form.RECEIVER)]
+    subject: Annotated[Sequence[str | None], Json("subject", Form.TEXT)]
     content: Annotated[Bytes, Json("content", Form.CLASSES)]
     decision: Annotated[Bytes, Json("decision", Form.CLASSES)]
     betp: Annotated[Indices, Json("betp", Form.BY_CLASS)]
@@ -178,7 +179,7 @@ class Decisions(Columns):
     fused_messages: Annotated[Indices, Json("fused.messages", Form.INTEGER)]
     version: Annotated[Ints, Json("version", Form.HEX)]
     """Of the rules that decided it. It is 0 for a decision from before rules had versions."""
-    copied: Annotated[list[bytes], Json("fields", Form.OBJECT)]
+    copied: Annotated[Sequence[bytes | None], Json("fields", Form.OBJECT)]
     late: Annotated[Bools, Json("late", Form.MARK)]
     scored: Bools
     audit: Bools
@@ -209,7 +210,7 @@ class Decisions(Columns):
         }
 
     @property
-    def address(self) -> list[str]:
+    def address(self) -> Sequence[str]:
         """The key of each one's record: the receiver, or the sender of a public post."""
         return addresses(self.sender, self.receiver)
 
@@ -227,7 +228,9 @@ class Decisions(Columns):
         return turned
 
 
-def addresses(senders: list[str], receivers: list[str]) -> list[str]:
-    if all(receivers):
+def addresses(senders: Sequence[str], receivers: Sequence[str]) -> Sequence[str]:
+    if not len(public := (receivers := Texts.of(receivers)).missing):
         return receivers
-    return [receiver or sender for sender, receiver in zip(senders, receivers, strict=True)]
+    rows = np.arange(len(receivers))
+    rows[public] += len(receivers)
+    return Texts.concatenate([receivers, senders]).take(rows)

@@ -13,6 +13,7 @@ import numpy as np
 from engine.arrays import Ints
 from engine.belief.masses import Masses
 from stream_app.errors import ServiceError
+from stream_app.events.strings import Spans
 
 MAX_PACKED_BYTES = 900_000
 """Leaves room for a key and headers within Kafka's default limit of 1 MB."""
@@ -32,7 +33,7 @@ def check_format(version: int, what: str, newest: int) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """Rows of one kind. Each field is an array, a list or ``Masses``, all of one length."""
+    """Rows of one kind. Each field is an array, a list, ``Spans`` or ``Masses``."""
 
     VERSION: ClassVar[int] = 1
     """Of this type's stored form. A change of fields raises it, and adds a step to ``upgrade``."""
@@ -54,15 +55,7 @@ class Columns:
 
     def some(self, names: Iterable[str], rows: Ints) -> dict[str, Any]:
         """The given rows of some columns, by name."""
-        listed = rows.tolist()
-        pick_all = itemgetter(*listed) if len(listed) > 1 else None
-
-        def pick(column: Any) -> Any:
-            if isinstance(column, list):
-                return list(pick_all(column)) if pick_all else [column[row] for row in listed]
-            return column.take(rows) if isinstance(column, Masses) else column.take(rows, 0)
-
-        return {name: pick(getattr(self, name)) for name in names}
+        return {name: _taken(getattr(self, name), rows) for name in names}
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -73,8 +66,8 @@ class Columns:
         def join(*pieces: Any) -> Any:
             if isinstance(pieces[0], list):
                 return list(chain.from_iterable(pieces))
-            if isinstance(pieces[0], Masses):
-                return Masses.concatenate(pieces)
+            if isinstance(pieces[0], Masses | Spans):
+                return pieces[0].concatenate(pieces)
             return np.concatenate(pieces)
 
         return cls(**{name: join(*map(attrgetter(name), parts)) for name in parts[0].by_name()})
@@ -103,7 +96,18 @@ class Columns:
 _names: Callable[[type], tuple[str, ...]] = cache(lambda kind: tuple(f.name for f in fields(kind)))
 
 
+def _taken(column: Any, rows: Ints) -> Any:
+    if type(column) is np.ndarray:
+        return column.take(rows, 0)
+    if type(column) is not list:
+        return column.take(rows)
+    listed = rows.tolist()
+    return [*itemgetter(*listed)(column)] if len(listed) > 1 else [column[row] for row in listed]
+
+
 def _store(column: Any) -> Any:
+    if isinstance(column, Spans):
+        return msgspec.Raw(column.packed())
     if isinstance(column, Masses):
         parts = column.counts.astype(np.uint16), column.sets, column.values
         return {"masses": [_store(part) for part in parts]}

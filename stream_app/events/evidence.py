@@ -1,7 +1,7 @@
 """Turns what events say about their class (a mass, a label, a score, a text) into masses."""
 
 from functools import partial, reduce
-from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -10,11 +10,18 @@ from engine.arrays import Bools, Bytes, Floats
 from engine.belief import Frame, Masses, conjoin, discount
 from engine.belief.frame import MAX_CLASSES
 from engine.belief.mass import NEGLIGIBLE, ROUNDING
-from stream_app.events.fields import Fields, number, shown, uniform_numbers
+from engine.belief.masses import Sparse
+from engine.compiled import kernel
+from engine.keys import ABSENT, KeyTable
+from stream_app.events import usual
+from stream_app.events.fields import MAX_ID_BYTES, Fields, number, shown
+from stream_app.events.strings import Texts
+from stream_app.pipeline.identity import hashes
 from stream_app.settings.belief import BeliefSettings
 
 _MAX_FOCAL_SETS = 1 << MAX_CLASSES
-_NO_MASS: dict[str, Any] = {}
+_SPELLINGS = 4096
+"""About so many are remembered."""
 
 
 class TextReader(Protocol):
@@ -29,20 +36,28 @@ class Content(NamedTuple):
     unfamiliar: Floats
 
 
-class _Masks(dict[str, int]):
-    """Remembers the bit mask of each spelling of a set. One that names no classes has 0."""
+class _Masks:
+    """The bit mask of each spelling of a set. One that names no classes has 0."""
 
     def __init__(self, frame: Frame) -> None:
-        self._frame = frame
+        self._frame, self._known = frame, KeyTable()
 
-    def __missing__(self, name: str) -> int:
+    def of(self, name: str) -> int:
         try:
-            mask = self._frame.mask(name)
+            return self._frame.mask(name)
         except ValueError:
             return 0
-        if len(self) < 4096 and len(name) < 256:
-            self[name] = mask
-        return mask
+
+    def of_all(self, names: Texts) -> Bytes:
+        masks = self._known.find(keys := hashes(names))
+        if len(new := (masks == ABSENT).nonzero()[0]):
+            keys, first, each = np.unique(keys[new], return_index=True, return_inverse=True)
+            found = np.array([self.of(name or "") for name in names.take(new[first])])
+            masks[new] = found[each]
+            if len(self._known) < _SPELLINGS:
+                slots = self._known.place(keys)
+                self._known.values[slots] = found
+        return masks.astype(np.uint8)
 
 
 class MassReader:
@@ -79,35 +94,26 @@ class MassReader:
     def labels(self, fields: Fields) -> Bytes:
         """The set of classes that each event's label names, or 0."""
         column = fields.raw("label")
-        if set(map(type, column)) == {str} and (sets := self._sets(column)).all():
-            return sets
-        return np.array(fields.each("label", column, self._label, 0), np.uint8)
+        names, _ = usual.ids(column, MAX_ID_BYTES)
+        sets = self._masks.of_all(names)
+        if odd := np.flatnonzero(sets == 0).tolist():
+            sets[odd] = itemgetter(*odd)(fields.each("label", column, self._label, 0, odd))
+        return sets
 
     def _masses(self, fields: Fields, column: list[Any]) -> Masses:
-        if set(map(type, column)) != {dict} or max(map(len, column)) > _MAX_FOCAL_SETS:
-            odd = [
-                row
-                for row, mass in enumerate(column)
-                if type(mass) is not dict or len(mass) > _MAX_FOCAL_SETS
-            ]
-            column = fields.each("mass", column, _mass_object, _NO_MASS, odd)
-        counts = np.fromiter(map(len, column), np.int64, len(column))
-        rows = np.repeat(np.arange(len(column)), counts)
-        sets = self._sets(chain.from_iterable(column))
-        values = uniform_numbers(list(chain.from_iterable(map(dict.values, column))))
-        if values is None:
-            values = np.array([_number_or_nan(v) for mass in column for v in mass.values()])
-        totals = np.bincount(rows, values, len(column))
-        wrong = totals > ROUNDING + NEGLIGIBLE
-        wrong[rows[(sets == 0) | ~(values >= 0)]] = True
-        for row in np.flatnonzero(wrong).tolist():
+        found, odd = usual.entries(column, _MAX_FOCAL_SETS)
+        if odd:
+            numeric = fields.each("mass", column, _mass_object, None, odd)
+            found, _ = usual.entries(numeric, _MAX_FOCAL_SETS)
+        masses = Masses(found.starts, self._masks.of_all(found.names), found.values)
+        _scale_to_one(masses.arrays, wrong := np.zeros(len(column), np.bool_))
+        for row in wrong.nonzero()[0].tolist():
             fields.refuse(row, "mass", self._fault(column[row]))
-        values = np.where(wrong[rows], 0, values) / np.where(wrong, 1, np.maximum(totals, 1))[rows]
-        return Masses.from_counts(counts, sets, values)
+        return masses
 
     def _fault(self, mass: dict[str, Any]) -> str:
         for name, value in mass.items():
-            if not self._masks[name]:
+            if not self._masks.of(name):
                 return self._no_such_set(name)
             if not _number_or_nan(value) >= 0:
                 return f"of {shown(name)} must be a number from 0 to 1, not {shown(value)}"
@@ -115,15 +121,17 @@ class MassReader:
 
     def _labels(self, fields: Fields) -> Masses:
         sets = self.labels(fields)
-        confidence = fields.numbers("confidence", fields.raw("confidence"), most=1)
+        labelled, confidence = sets != 0, np.full(len(sets), np.nan)
+        if given := fields.present("confidence"):
+            given = [each if label else None for each, label in zip(given, sets, strict=True)]
+            confidence = fields.numbers("confidence", given, most=1)
         confidence[np.isnan(confidence)] = self._belief.confidence
-        labelled = sets != 0
         return Masses.from_counts(labelled.astype(np.int64), sets[labelled], confidence[labelled])
 
     def _label(self, label: object) -> int:
         if label == "":
             return 0
-        if type(label) not in (str, int) or not (mask := self._masks[str(label)]):
+        if type(label) not in (str, int) or not (mask := self._masks.of(str(label))):
             raise ValueError(self._no_such_set(label))
         return mask
 
@@ -140,9 +148,6 @@ class MassReader:
         sets = np.tile(sides, len(both) // 2)
         return Masses.from_counts(2 * scored, sets, self._belief.score.reliability * both)
 
-    def _sets(self, names: Any) -> Bytes:
-        return np.frombuffer(bytearray(map(self._masks.__getitem__, names)), np.uint8)
-
     def _no_such_set(self, name: object) -> str:
         classes = ", ".join(self._frame.classes)
         return f"names {shown(name)}, but may name only {classes}, joined by |, or *"
@@ -153,7 +158,21 @@ def _mass_object(mass: object) -> dict[str, Any]:
         raise ValueError(f"must be an object from focal sets to numbers, not {shown(mass)}")
     if len(mass) > _MAX_FOCAL_SETS:
         raise ValueError(f"lists {len(mass):,} focal sets, and the limit is {_MAX_FOCAL_SETS}")
-    return mass
+    return {name: _number_or_nan(value) for name, value in mass.items()}
+
+
+@kernel
+def _scale_to_one(masses: Sparse, wrong: Bools) -> None:
+    """Rounding may have left a sum just above 1. A row that is wrong loses its values."""
+    starts, sets, values = masses
+    for row in range(len(wrong)):
+        total = 0.0
+        for k in range(starts[row], starts[row + 1]):
+            total += values[k] if sets[k] and values[k] >= 0 else np.inf
+        if total > 1:
+            wrong[row] = total > ROUNDING + NEGLIGIBLE
+            for k in range(starts[row], starts[row + 1]):
+                values[k] = 0 if wrong[row] else values[k] / total
 
 
 def _number_or_nan(value: object) -> float:

@@ -9,6 +9,7 @@ from msgspec import UNSET
 
 from engine.arrays import Ints
 from stream_app.events.fields import Fields
+from stream_app.events.strings import Strings
 from stream_app.pipeline.identity import hashes
 
 MAX_COPIED_BYTES = 4096
@@ -16,10 +17,10 @@ MAX_COPIED_BYTES = 4096
 _encode = msgspec.json.Encoder().encode
 
 
-def copied(fields: Fields, paths: Sequence[str]) -> list[bytes]:
+def copied(fields: Fields, paths: Sequence[str]) -> Sequence[bytes | None]:
     """For each record, a JSON object from each path to its value there."""
     if not paths:
-        return [b""] * len(fields)
+        return Strings.blank(len(fields), length=0)
     objects = []
     for row, values in enumerate(zip(*(fields.raw(f"+{path}") for path in paths), strict=True)):
         try:

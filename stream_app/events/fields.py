@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress, pairwise
+from operator import itemgetter
 from types import NoneType
 from typing import Any, TypeVar
 
@@ -18,10 +19,12 @@ import numpy as np
 from msgspec import UNSET, UnsetType
 
 from engine.arrays import Bools, Floats, Ints
+from stream_app.events import usual
 from stream_app.events.batches import PUBLIC
 from stream_app.events.keys import ids_in_key
 from stream_app.events.layout import Layout
 from stream_app.events.records import DeadLetter, Kind, Records
+from stream_app.events.strings import Texts
 from stream_app.events.times import microseconds, uniform_times, unix_time
 
 MAX_ID_BYTES = 512
@@ -30,11 +33,8 @@ MAX_RECEIVERS = 10_000
 Value = TypeVar("Value")
 _ABSENT = {UnsetType, NoneType}
 _NO_RECEIVER = "is missing: if this is a public post, set fields.public_posts=true"
-_SPACES = [space for space in map(chr, range(128)) if space.isspace()]
 _SLACK = 1e-4
 """How far rounding, as in single precision, may leave a probability outside 0 to 1."""
-_SURELY_SHORT = MAX_ID_BYTES // 4
-"""So many characters are within the limit, since one takes up to four bytes."""
 
 
 class Fields:
@@ -43,7 +43,7 @@ class Fields:
     def __init__(self, layout: Layout, records: Records) -> None:
         self._layout, self._records = layout, records
         self._originals = records.originals or records.values
-        self._columns, self.problems, self._longest = layout.decode(records.values)
+        self._columns, self.problems = layout.decode(records.values)
         self.problems |= records.problems
         self.skipped: list[int] = []
         """The rows that are not meant for us. They are neither used nor dead letters."""
@@ -120,51 +120,45 @@ class Fields:
                 values[row] = absent
         return values
 
-    def optional_ids(self, name: str) -> list[str | None]:
-        column = self.present(name)
-        if column is None:
-            return [None] * len(self)
-        column, odd = self._plain_ids(column)
-        return self.each(name, column, _id, None, odd) if odd else column
+    def optional_ids(self, name: str) -> Texts:
+        if (column := self.present(name)) is None:
+            return Texts.blank(len(self))
+        column, ids, odd = _usual_ids(column)
+        return Texts.of(self.each(name, column, _id, None, ids.missing.tolist())) if odd else ids
 
-    def ids(self, name: str) -> list[str]:
-        column, odd = self._plain_ids(self.raw(name))
-        ids: list[Any] = self.each(name, column, _id, None, odd)
-        for row in odd:
-            if not ids[row]:
-                self.refuse(row, name, "is missing")
-                ids[row] = ""
-        return ids
+    def ids(self, name: str) -> Texts:
+        ids = self.optional_ids(name)
+        for row in ids.missing.tolist():
+            self.refuse(row, name, "is missing")
+        return ids.never_none()
 
-    def receivers(self, public: bool = False) -> tuple[list[str], Ints | None]:
+    def receivers(self, public: bool = False) -> tuple[Texts, Ints | None]:
         """Every receiver and, unless each record has just one, how many each has.
 
         With ``public``, a record that names none has the receiver ``PUBLIC``.
         """
-        column = self.raw("receiver")
+        column, counts = self.raw("receiver"), None
         if column and type(column[0]) is list:
             column = [ids[0] if _lists_one(ids) else ids for ids in column]
-        column, odd = self._plain_ids(column)
-        if not odd:
-            return column, None
-        lists: list[Any] = self.each("receiver", column, _id_list, None, odd)
-        for row in odd:
-            if not (lists[row] or public):
-                self.refuse(row, "receiver", _NO_RECEIVER)
-            lists[row] = lists[row] or [PUBLIC]
-        counts = np.ones(len(column), np.int64)
-        counts[odd] = [len(lists[row]) for row in odd]
-        ids: list[str] = []
-        for last, row in pairwise([-1, *odd]):
-            ids += column[last + 1 : row] + lists[row]
-        return ids + column[odd[-1] + 1 :], counts
+        column, ids, odd = _usual_ids(column)
+        nobody = ids.missing.tolist()
+        if odd:
+            lists: list[Any] = self.each("receiver", column, _id_list, None, nobody)
+            counts, listed = np.ones(len(column), np.int64), list[str]()
+            for last, row in pairwise([-1, *nobody]):
+                listed += column[last + 1 : row] + (lists[row] or [PUBLIC])
+            counts[nobody] = [len(lists[row] or [PUBLIC]) for row in nobody]
+            ids = Texts.of(listed + column[nobody[-1] + 1 :])
+            nobody = [row for row in nobody if not lists[row]]
+        for row in () if public else nobody:
+            self.refuse(row, "receiver", _NO_RECEIVER)
+        return ids.never_none(), counts
 
     def numbers(self, name: str, column: list[Any], most: float) -> Floats:
         """Numbers from 0 to ``most``, and NaN for a record without one."""
-        values = uniform_numbers(column)
-        if values is None:
-            odd = [row for row, value in enumerate(column) if type(value) is not float]
-            values = np.array(self.each(name, column, number, math.nan, odd), np.float64)
+        values, odd = usual.numbers(column)
+        if odd:
+            values[odd] = itemgetter(*odd)(self.each(name, column, number, math.nan, odd))
         slack = _SLACK if most == 1 else 0
         for row in np.flatnonzero((values < -slack) | (values > most + slack)).tolist():
             self.refuse(row, name, f"must be from 0 to {most:g}, not {values[row]:.15g}")
@@ -205,33 +199,6 @@ class Fields:
             if row not in skipped
         ]
 
-    def _plain_ids(self, column: list[Any]) -> tuple[list[Any], list[int]]:
-        """A column of ids, and the rows in which it has anything but short text."""
-        if column and type(column[0]) is int:
-            column = [str(id_) if type(id_) is int else id_ for id_ in column]
-        with suppress(TypeError):
-            if self._are_plain(column) and all(column):
-                return column, []
-        # Some records lack the field, as with subjects and the receivers of public posts.
-        if set(map(type, column)) <= {str, *_ABSENT} and self._are_plain([*filter(None, column)]):
-            return column, [row for row, id_ in enumerate(column) if not id_]
-        column = [_tidied(id_) if type(id_) is str else id_ for id_ in column]
-        return column, [
-            row
-            for row, id_ in enumerate(column)
-            if type(id_) is not str or not 0 < len(id_) <= _SURELY_SHORT
-        ]
-
-    def _are_plain(self, ids: list[str]) -> bool:
-        """Whether all are short and need no tidying. Raises TypeError unless all are text."""
-        joined = "\0".join(ids)
-        if not joined.isascii() or any(space in joined for space in _SPACES):
-            tidy = unicodedata.is_normalized("NFC", joined) and list(map(str.strip, ids)) == ids
-            if not tidy:
-                return False
-        # An id is no longer than its record.
-        return self._longest <= MAX_ID_BYTES or max(map(len, ids), default=0) <= _SURELY_SHORT
-
 
 def shown(value: object) -> str:
     """A value as a reason quotes it: short, whatever its size."""
@@ -246,12 +213,10 @@ def number(value: object) -> float:
     raise ValueError(f"must be a number, not {shown(value)}")
 
 
-def uniform_numbers(column: list[Any]) -> Floats | None:
-    """A column that holds JSON numbers alone, as an array."""
-    if set(map(type, column)) <= {float, int}:
-        with suppress(OverflowError):
-            return np.fromiter(column, np.float64, len(column))
-    return None
+def _usual_ids(column: list[Any]) -> tuple[list[Any], Texts, list[int]]:
+    if column and type(column[0]) is int:
+        column = [str(id_) if type(id_) is int else id_ for id_ in column]
+    return column, *usual.ids(column, MAX_ID_BYTES)
 
 
 def _id(value: object) -> str | None:
@@ -260,15 +225,11 @@ def _id(value: object) -> str | None:
         value = int(value)
     if type(value) not in (str, int):
         raise ValueError(f"must be text or a whole number, not {shown(value)}")
-    text = _tidied(str(value))
-    if len(text) > _SURELY_SHORT and (size := len(text.encode())) > MAX_ID_BYTES:
+    # Ids that look the same are the same: spaces around and the coding of accents do not count.
+    text = unicodedata.normalize("NFC", str(value).strip())
+    if (size := len(text.encode())) > MAX_ID_BYTES:
         raise ValueError(f"has {size:,} bytes, and the limit is {MAX_ID_BYTES}")
     return text or None
-
-
-def _tidied(id_: str) -> str:
-    """Ids that look the same are the same: spaces around and the coding of accents do not count."""
-    return unicodedata.normalize("NFC", id_.strip())
 
 
 def _lists_one(value: object) -> bool:

@@ -23,8 +23,6 @@ class Decoded(NamedTuple):
     """By field. Where a record lacks one it has ``UNSET``, which is not the same as ``null``."""
     problems: dict[int, str]
     """By row, why a record could not be decoded, and so has no fields."""
-    longest: int
-    """The size of the largest record."""
 
 
 class Layout:
@@ -47,7 +45,7 @@ class Layout:
         if records is None:
             records = [self._alone(value, row, problems) for row, value in enumerate(values)]
         found = dict(_columns(records, self._tree))
-        return Decoded({name: found[path] for name, path in self.paths.items()}, problems, longest)
+        return Decoded({name: found[path] for name, path in self.paths.items()}, problems)
 
     def _together(self, values: Strings) -> list[Any] | None:
         """All records in one call, unless one is bad.

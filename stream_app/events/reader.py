@@ -1,5 +1,6 @@
 """Reads JSON records as batches of events, and the bad ones as dead letters."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from stream_app.events.fields import MAX_ID_BYTES, Fields, shown
 from stream_app.events.keys import KEY_FIELDS
 from stream_app.events.layout import Layout
 from stream_app.events.records import DeadLetter, Kind, Records
+from stream_app.events.strings import Texts
 from stream_app.events.text import text_model
 from stream_app.settings import Settings
 
@@ -91,7 +93,7 @@ class EventReader:
 
     def edges(self, records: Records) -> tuple[Edges, list[DeadLetter]]:
         fields = self._keyed(Kind.EDGES, records, {"deleted": True})
-        sources, targets = fields.ids("source"), fields.ids("target")
+        sources, targets = [*fields.ids("source")], [*fields.ids("target")]
         given = [1 if weight is None else weight for weight in fields.raw("weight")]
         weights = fields.numbers("weight", given, MAX_WEIGHT)
         edges = Edges(*_evidence(fields, self._link_masses), sources, targets, weights)
@@ -99,7 +101,7 @@ class EventReader:
 
     def nodes(self, records: Records) -> tuple[Nodes, list[DeadLetter]]:
         fields = self._keyed(Kind.ATTRIBUTES, records, {"deleted": True})
-        ids, evidence = fields.ids("node"), _evidence(fields, self._node_masses)
+        ids, evidence = [*fields.ids("node")], _evidence(fields, self._node_masses)
         erased = fields.flags("erase")
         # Last, so that a record that is bad in another way adds no attribute to the network.
         given: list[object] = [
@@ -148,13 +150,12 @@ def _by_receiver(batch: Addressed, counts: Ints | None, fields: Fields) -> tuple
 
     The batch has a row for each record, except that its ``receiver`` lists them all.
     """
-    origins = np.repeat(np.arange(len(fields)), 1 if counts is None else counts)
+    origins = np.arange(len(fields)) if counts is None else np.arange(len(fields)).repeat(counts)
     if counts is None and not fields.problems:
         return batch, origins
     kept = np.flatnonzero(fields.usable()[origins])
-    rows = batch.take(origins[kept])
-    rows.receiver[:] = [batch.receiver[row] for row in kept.tolist()]
-    return rows, origins[kept]
+    receivers = Texts.of(batch.receiver).take(kept)
+    return replace(batch.take(origins[kept]), receiver=receivers), origins[kept]
 
 
 def _usable(batch: Batch, fields: Fields) -> Batch:

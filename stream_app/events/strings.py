@@ -1,78 +1,150 @@
-"""Many byte strings in one buffer, so that ids, keys and records need no Python object each."""
+"""Many strings in one buffer, so that ids, keys and records need no Python object each."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import overload
+from functools import cached_property
+from typing import Any, ClassVar, Self, TypeVar, overload
 
 import msgspec
 import numpy as np
 
 from engine.arrays import Bytes, Ints
 from engine.compiled import copy_bytes, kernel
-from stream_app.events.msgpack_steps import ARRAY32, BIN32, NIL, is_string, read_head, write_head
+from stream_app.events.msgpack_steps import (
+    ARRAY32,
+    BIN8,
+    NIL,
+    STR8,
+    is_string,
+    read_head,
+    write_head,
+    write_string_head,
+)
+
+Item = TypeVar("Item")
+AnyStrings = Sequence[str | bytes | None]
 
 _NEWLINE = 10
 _encode_into, _decode = msgspec.msgpack.Encoder().encode_into, msgspec.msgpack.decode
 
 
-@dataclass(frozen=True, slots=True)
-class Strings(Sequence[bytes | None]):
+@dataclass(eq=False)
+class Spans(Sequence[Item]):
     """Row ``i`` is the ``lengths[i]`` bytes from ``starts[i]``. A length of -1 is ``None``.
 
-    >>> list(Strings.of(["ann", None, b"bo"]).take(np.array([2, 1, 0])))
-    [b'bo', None, b'ann']
+    It is never changed, and is equal to the list of its items.
     """
+
+    MARKER: ClassVar[int]
 
     data: Bytes
     starts: Ints
     lengths: Ints
 
     @classmethod
-    def of(cls, values: "AnyStrings") -> "Strings":
-        if isinstance(values, Strings):
-            return values
-        _encode_into(values, packed := bytearray())
-        data, (starts, lengths) = np.frombuffer(packed, np.uint8), np.empty((2, len(values)), int)
+    def of(cls, values: AnyStrings) -> Self:
+        if isinstance(values, Spans):
+            return values if isinstance(values, cls) else cls(*values.arrays)
+        data, starts, lengths = packed(values), *np.empty((2, len(values)), np.int64)
         if not _locate(data, starts, lengths):
             raise TypeError("expected only text, bytes and None")
         return cls(data, starts, lengths)
 
+    @classmethod
+    def blank(cls, rows: int, length: int = -1) -> Self:
+        """Only ``None``, or with the length 0 only empty strings."""
+        return cls(np.empty(0, np.uint8), np.zeros(rows, np.int64), np.full(rows, length))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[AnyStrings]) -> Self:
+        data, starts, lengths = zip(*(cls.of(part).arrays for part in parts), strict=True)
+        shifts = np.repeat(np.cumsum([0, *map(len, data[:-1])]), [*map(len, starts)])
+        return cls(np.concatenate(data), np.concatenate(starts) + shifts, np.concatenate(lengths))
+
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __iter__(self) -> Iterator[bytes | None]:
-        packed = np.empty(5 + 5 * len(self) + self.nbytes, np.uint8)
-        values: list[bytes | None] = _decode(packed.data[: _pack(*self.arrays, packed)])
-        return iter(values)
+    def __iter__(self) -> Iterator[Item]:
+        items: list[Item] = _decode(self.packed())
+        return iter(items)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | Spans) and [*self] == [*other]
 
     @overload
-    def __getitem__(self, rows: int) -> bytes | None: ...
+    def __getitem__(self, rows: int) -> Item: ...
     @overload
-    def __getitem__(self, rows: slice) -> "Strings": ...
-    def __getitem__(self, rows: int | slice) -> "Strings | bytes | None":
-        if isinstance(rows, slice):
-            return self.take(rows)
-        start, length = self.starts[rows], self.lengths[rows]
-        return None if length < 0 else self.data[start : start + length].tobytes()
+    def __getitem__(self, rows: slice) -> Self: ...
+    def __getitem__(self, rows: int | slice) -> Self | Item:
+        return self.take(rows) if isinstance(rows, slice) else self._item(rows)
 
     @property
     def arrays(self) -> tuple[Bytes, Ints, Ints]:
         return self.data, self.starts, self.lengths
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
-        return int(np.maximum(self.lengths, 0).sum())
+        return _size(self.lengths)
 
-    def take(self, rows: Ints | slice) -> "Strings":
-        return Strings(self.data, self.starts[rows], self.lengths[rows])
+    @property
+    def missing(self) -> Ints:
+        """The rows that are ``None`` or empty."""
+        return (self.lengths <= 0).nonzero()[0]
+
+    def take(self, rows: Ints | slice) -> Self:
+        return type(self)(self.data, self.starts[rows], self.lengths[rows])
+
+    def packed(self) -> memoryview:
+        """As a list in MessagePack."""
+        out = np.empty(5 + 5 * len(self) + self.nbytes, np.uint8)
+        return out.data[: _pack(*self.arrays, self.MARKER, out)]
 
     def lines(self) -> Bytes:
         """All of them, each with a line break after it."""
         _join(*self.arrays, lines := np.empty(self.nbytes + len(self), np.uint8))
         return lines
 
+    def _item(self, row: int) -> Any:
+        start, length = self.starts[row], self.lengths[row]
+        return None if length < 0 else self.data[start : start + length].tobytes()
 
-AnyStrings = Sequence[str | bytes | None]
+
+class Strings(Spans[bytes | None]):
+    """
+    >>> list(Strings.of(["ann", None, b"bo"]).take(np.array([2, 1, 0])))
+    [b'bo', None, b'ann']
+    """
+
+    MARKER = BIN8
+
+
+class Texts(Spans[Any]):
+    """Its items are text, and are made only if they are asked for."""
+
+    MARKER = STR8
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+    def never_none(self) -> Self:
+        """With empty text in place of ``None``."""
+        return type(self)(self.data, self.starts, np.maximum(self.lengths, 0))
+
+    @cached_property
+    def _items(self) -> list[str | None]:
+        return [*super().__iter__()]
+
+    def _item(self, row: int) -> str | None:
+        return self._items[row]
+
+
+def packed(values: Sequence[object]) -> Bytes:
+    """A list in MessagePack, for a kernel to read."""
+    _encode_into(values, buffer := bytearray())
+    return np.frombuffer(buffer, np.uint8)
 
 
 @kernel
@@ -87,13 +159,19 @@ def _locate(packed: Bytes, starts: Ints, lengths: Ints) -> bool:
 
 
 @kernel
-def _pack(data: Bytes, starts: Ints, lengths: Ints, out: Bytes) -> int:
+def _size(lengths: Ints) -> int:
+    size = 0
+    for row in range(len(lengths)):
+        size += max(lengths[row], 0)
+    return size
+
+
+@kernel
+def _pack(data: Bytes, starts: Ints, lengths: Ints, marker: int, out: Bytes) -> int:
     at = write_head(out, 0, ARRAY32, len(starts))
     for row, length in enumerate(lengths):
-        if length < 0:
-            out[at], at = NIL, at + 1
-        else:
-            at = write_head(out, at, BIN32, length)
+        at = write_string_head(out, at, marker, length)
+        if length > 0:
             copy_bytes(data, starts[row], length, out, at)
             at += length
     return at

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from engine.arrays import Bytes, Ints
 from engine.compiled import copy_bytes, kernel, step
-from stream_app.events.strings import Strings
+from stream_app.events.strings import Spans, Strings, Texts
 
-_MINUS, _POINT, _ZERO, _NEWLINE, _QUOTE = b'-.0\n"'
+_MINUS, _POINT, _ZERO, _NEWLINE, _QUOTE, _BACKSLASH, _SPACE = b'-.0\n"\\ '
 _LONGEST_NUMBER = 21
+_LENGTH_BITS = 28
+_LENGTH = (1 << _LENGTH_BITS) - 1
 _CHUNK = 32
 """Text is copied in whole chunks, which is quicker than to the byte. Buffers have one to spare."""
 _NULL, _HEX = np.array([*b"null"], np.uint8), np.array([*b"0123456789abcdef"], np.uint8)
@@ -24,46 +27,52 @@ class Slot(IntEnum):
     """What a template's gap is filled with."""
 
     WORD = 0
-    """One of the words that ``Words.add`` numbered."""
-    INTEGER = 1
-    MILLIONTHS = 2
+    """JSON text that ``Words.written`` has taken."""
+    TEXT = 1
+    """Text that ``Words.texts`` has taken, in quotes, or null."""
+    INTEGER = 2
+    MILLIONTHS = 3
     """Written with up to six decimals."""
-    SHARE = 3
+    SHARE = 4
     """The same, and null where it is negative."""
-    HEX = 4
+    HEX = 5
     """Eight hexadecimal digits as text, and null for 0."""
 
 
 class Words:
-    """Numbers the pieces of JSON text that fill the ``WORD`` slots."""
+    """Gathers the text that fills slots. A cell is ``start << _LENGTH_BITS | length``, or -1."""
 
-    def __init__(self, verbatim: Sequence[bytes] = ()) -> None:
-        self._lines = [b"\n".join([b"", *verbatim, b""])]
-        self._count = len(verbatim)
+    def __init__(self) -> None:
+        self._parts: list[Bytes] = []
+        self._size = 0
 
-    def add(self, values: Sequence[object]) -> Ints:
-        """The number of each value's JSON."""
-        self._lines.append(_encode_lines(values))
-        self._count += len(values)
-        return np.arange(self._count - len(values), self._count)
+    def written(self, words: Spans[Any]) -> Ints:
+        """A cell for each piece of JSON text."""
+        self._parts.append(words.data)
+        cells = (words.starts + self._size) << _LENGTH_BITS | words.lengths
+        self._size += len(words.data)
+        return cells
 
-    def add_written(self, words: Sequence[bytes]) -> Ints:
-        """The number of each piece of JSON text, none of which has a line break."""
-        self._lines += [b"\n".join(words), b"\n"]
-        self._count += len(words)
-        return np.arange(self._count - len(words), self._count)
+    def texts(self, values: Sequence[str | None]) -> Ints:
+        """A cell for each text."""
+        texts = Texts.of(values)
+        if _needs_escapes(*texts.arrays):
+            lines = np.frombuffer(bytearray(_encode_lines([*texts])), np.uint8)
+            ends = np.flatnonzero(lines == _NEWLINE)
+            starts = np.append(0, ends[:-1] + 1) + 1
+            texts = Texts(lines, starts, np.where(texts.lengths < 0, -1, ends - starts - 1))
+        return self.written(texts)
 
     def joined(self) -> Bytes:
-        """Each word between two line breaks."""
-        return _padded(self._lines)
+        return np.concatenate([*self._parts, np.zeros(_CHUNK, np.uint8)])
 
 
 class Template:
     """The text of a line, as literal parts and slots.
 
     >>> words = Words()
-    >>> names = words.add(["ann", None])
-    >>> template = Template([b'{"name":', Slot.WORD, b',"share":', Slot.MILLIONTHS, b"}"])
+    >>> names = words.texts(["ann", None])
+    >>> template = Template([b'{"name":', Slot.TEXT, b',"share":', Slot.MILLIONTHS, b"}"])
     >>> list(template.fill(words, [names, np.array([250_000, -1_000_000])]))
     [b'{"name":"ann","share":0.25}', b'{"name":null,"share":-1.0}']
     """
@@ -76,29 +85,38 @@ class Template:
             else:
                 text += part
         slots = np.array([part for part in parts if isinstance(part, Slot)], np.int64)
-        self._form = _padded([text]), np.array([*ends, len(text)]), slots
+        self._form = (
+            np.frombuffer(text + bytes(_CHUNK), np.uint8),
+            np.array([*ends, len(text)]),
+            slots,
+        )
 
     def fill(self, words: Words, columns: Sequence[Ints]) -> Strings:
         """One line a row, from a column for each slot. The buffer has a line break after each."""
         text, _, slots = self._form
-        cells, spelled = np.array(columns, np.int64), words.joined()
-        breaks, rows = np.flatnonzero(spelled == _NEWLINE), cells.shape[1]
-        room = _word_bytes(breaks, slots, cells) + _LONGEST_NUMBER * cells.size + len(text) * rows
+        cells, rows = np.array(columns, np.int64), len(columns[0])
+        room = _word_bytes(slots, cells) + _LONGEST_NUMBER * cells.size + len(text) * rows
         out, starts = np.empty(room + _CHUNK, np.uint8), np.zeros(rows + 1, np.int64)
-        _fill(self._form, (spelled, breaks), cells, out, starts)
+        _fill(self._form, words.joined(), cells, out, starts)
         return Strings(out[: starts[-1]], starts[:-1], starts[1:] - starts[:-1] - 1)
 
 
-def _padded(parts: Sequence[bytes]) -> Bytes:
-    return np.frombuffer(b"".join([*parts, bytes(_CHUNK)]), np.uint8)
+@kernel
+def _needs_escapes(data: Bytes, starts: Ints, lengths: Ints) -> bool:
+    found = False
+    for row, start in enumerate(starts):
+        for at in range(start, start + lengths[row]):
+            byte = data[np.uint64(at)]
+            found |= (byte < _SPACE) | (byte == _QUOTE) | (byte == _BACKSLASH)
+    return found
 
 
 @kernel
-def _word_bytes(breaks: Ints, slots: Ints, cells: Ints) -> int:
+def _word_bytes(slots: Ints, cells: Ints) -> int:
     total = 0
     for slot in range(len(slots)):
-        for row in range(cells.shape[1] if slots[slot] == Slot.WORD.value else 0):
-            total += breaks[cells[slot, row] + 1] - breaks[cells[slot, row]]
+        for row in range(cells.shape[1] if slots[slot] <= Slot.TEXT.value else 0):
+            total += max(cells[slot, row], 0) & _LENGTH
     return total
 
 
@@ -148,19 +166,28 @@ def _number(slot: int, cell: int, out: Bytes, at: int) -> int:
     return _whole(size, out, at) if slot == Slot.INTEGER.value else _millionths(size, out, at)
 
 
+@step
+def _word(quoted: bool, cell: int, words: Bytes, out: Bytes, at: int) -> int:
+    if cell < 0:
+        copy_bytes(_NULL, 0, 4, out, at)
+        return at + 4
+    start, out[np.uint64(at)] = cell >> _LENGTH_BITS, _QUOTE
+    at = _copy(words, start, start + (cell & _LENGTH), out, at + quoted)
+    out[np.uint64(at)] = _QUOTE
+    return at + quoted
+
+
 @kernel
 def _fill(
-    form: tuple[Bytes, Ints, Ints], words: tuple[Bytes, Ints], cells: Ints, out: Bytes, starts: Ints
+    form: tuple[Bytes, Ints, Ints], words: Bytes, cells: Ints, out: Bytes, starts: Ints
 ) -> None:
     text, ends, slots = form
-    spelled, breaks = words
     at = 0
     for row in range(cells.shape[1]):
         for slot in range(len(slots)):
             at, cell = _copy(text, ends[slot], ends[slot + 1], out, at), cells[slot, row]
-            if slots[slot] == Slot.WORD.value:
-                start, end = breaks[np.uint64(cell)] + 1, breaks[np.uint64(cell + 1)]
-                at = _copy(spelled, start, end, out, at)
+            if slots[slot] <= Slot.TEXT.value:
+                at = _word(slots[slot] == Slot.TEXT.value, cell, words, out, at)
             else:
                 at = _number(slots[slot], cell, out, at)
         at = starts[row + 1] = _copy(text, ends[-2], ends[-1], out, at)

@@ -1,16 +1,18 @@
 """Event times: ISO 8601 or Unix time in any unit, as microseconds."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import repeat
 from operator import sub
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.compiled import kernel
+from stream_app.events import usual
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A number below 1e11 is seconds, which reaches the year 5138. Each finer unit takes over there.
@@ -31,9 +33,17 @@ def parse_time(value: object) -> int:
 
 def microseconds(times: Floats) -> Ints:
     """Unix times whose unit is told by their size, in microseconds."""
-    unit = np.searchsorted(_UNIT_ENDS, np.abs(times), side="right")
-    scaled: Floats = np.rint(times * _MICROSECONDS[unit])
-    return scaled.astype(np.int64)
+    _scale(times, scaled := np.empty(len(times), np.int64))
+    return scaled
+
+
+@kernel
+def _scale(times: Floats, out: Ints) -> None:
+    for row, moment in enumerate(times):
+        unit = 0
+        while unit < len(_MICROSECONDS) - 1 and abs(moment) >= _UNIT_ENDS[unit]:
+            unit += 1
+        out[row] = np.rint(moment * _MICROSECONDS[unit])
 
 
 def unix_time(value: object) -> float:
@@ -51,18 +61,16 @@ def unix_time(value: object) -> float:
     raise ValueError(_EXPECTED)
 
 
-def uniform_times(column: Sequence[object]) -> Floats | None:
+def uniform_times(column: list[Any]) -> Floats | None:
     """``unix_time`` of a whole column, quickly, if all are numbers or all RFC 3339 times."""
-    kinds = set(map(type, column))
+    if column and type(column[0]) is not str:
+        times, _ = usual.numbers(column)
+        return times if np.abs(times).max() < _UNIT_ENDS[-1] else None
     with suppress(msgspec.ValidationError, OverflowError, TypeError):
-        if kinds <= {int, float}:
-            times = np.array(column, np.float64)
-            return times if np.all(np.abs(times) < _UNIT_ENDS[-1]) else None
-        if kinds == {str}:
-            moments = msgspec.convert(column, list[datetime])
-            spans = map(sub, moments, repeat(_epoch_for(moments[0])))
-            times = np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(column))
-            return times if np.all(times < _UNIT_ENDS[0]) else None
+        moments = msgspec.convert(column, list[datetime])
+        spans = map(sub, moments, repeat(_epoch_for(moments[0]) if moments else _EPOCH))
+        times = np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(column))
+        return times if np.all(times < _UNIT_ENDS[0]) else None
     return None
 
 

@@ -1,6 +1,7 @@
 """Decisions as the JSON that users read."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any, get_args, get_type_hints
 
 import numpy as np
@@ -9,8 +10,8 @@ import orjson
 from engine.arrays import Ints
 from engine.belief import Frame
 from stream_app.events.batches import Decisions
-from stream_app.events.forms import Form, Json
-from stream_app.events.strings import Strings
+from stream_app.events.forms import MOST_SENTENCES, Form, Json, Sentences
+from stream_app.events.strings import Strings, Texts
 from stream_app.events.template import Slot, Template, Words
 from stream_app.settings import Settings
 
@@ -22,7 +23,8 @@ DECISION_FIELDS: dict[str, Json] = {
 }
 """The columns of ``Decisions`` that users see."""
 
-_NUMBERS = {form: Slot[form.name] for form in (Form.INTEGER, Form.MILLIONTHS, Form.SHARE, Form.HEX)}
+_SLOTS = {form: Slot[form.name] for form in Form if form.name in Slot.__members__}
+_SLOTS[Form.RECEIVER] = Slot.TEXT
 _OPTIONAL = (Form.OBJECT, Form.MARK)
 
 
@@ -31,15 +33,14 @@ class JsonWriter:
 
     def __init__(self, fields: Mapping[str, Json], frame: Frame) -> None:
         self._fields, self._frame = fields, frame
-        self._words: list[bytes] = []
-        self._first_words: dict[str, int] = {}
-        for name, field in fields.items():
-            self._first_words[name] = len(self._words)
-            self._words += self._fixed_words(field)
         self._template = Template([b"{", *self._parts(), b"}"])
+        fixed = [self._fixed_words(field) for field in fields.values()]
+        self._words = Strings.of([*chain.from_iterable(fixed)])
+        cells = np.split(Words().written(self._words), np.cumsum([*map(len, fixed)]))
+        self._fixed_cells = dict(zip(fields, cells, strict=False))
 
     def records(self, columns: Mapping[str, Any]) -> Strings:
-        words = Words(self._words)
+        (words := Words()).written(self._words)
         cells = [cell for name in self._fields for cell in self._cells(name, columns[name], words)]
         return self._template.fill(words, cells)
 
@@ -66,26 +67,34 @@ class JsonWriter:
                 for number, each in enumerate(self._frame.classes):
                     yield from ((b"," if number else b"{") + _key(each), Slot.MILLIONTHS)
                 yield b"}"
+            elif form is Form.SENTENCES:
+                yield b"["
+                yield from [Slot.WORD] * MOST_SENTENCES
+                yield b"]"
             else:
-                yield _NUMBERS.get(form, Slot.WORD)
+                yield _SLOTS.get(form, Slot.WORD)
         yield b"}" if inside else b""
 
     def _cells(self, name: str, column: Any, words: Words) -> list[Ints]:
         path, form, _ = self._fields[name]
         match form:
             case Form.TEXT:
-                return [words.add(column)]
+                return [words.texts(column)]
             case Form.RECEIVER:
-                return [words.add(column if all(column) else [name or None for name in column])]
+                cells = words.texts(column := Texts.of(column))
+                cells[column.missing] = -1
+                return [cells]
             case Form.BY_CLASS:
                 return list(column.T)
-            case Form.OBJECT if any(column):
+            case Form.SENTENCES:
+                return _sentence_cells(column, words)
+            case Form.OBJECT if Strings.of(column).nbytes:
                 key = b"," + _key(path)
-                return [words.add_written([text and key + text for text in column])]
+                return [words.written(Strings.of([text and key + text for text in column]))]
             case Form.OBJECT:
-                return [np.full(len(column), self._first_words[name])]
+                return [np.zeros(len(column), np.int64)]
             case Form.CLASSES | Form.NAME | Form.MARK:
-                return [column + np.int64(self._first_words[name])]
+                return [self._fixed_cells[name].take(column)]
         return [column]
 
 
@@ -99,6 +108,17 @@ class DecisionWriter:
     def lines(self, decisions: Decisions) -> bytes:
         """One line of JSON a decision."""
         return self.records(decisions).data.tobytes()
+
+
+def _sentence_cells(sentences: Sentences, words: Words) -> list[Ints]:
+    texts = [*map(orjson.dumps, sentences.texts)]
+    first = words.written(Strings.of([*texts, b""]))
+    later = words.written(Strings.of([*(b"," + text for text in texts), b""]))
+    cells, begun = [], np.zeros(len(sentences.chosen), np.bool_)
+    for chosen in sentences.chosen.T:
+        cells.append(np.where(begun, later[chosen], first[chosen]))
+        begun |= chosen >= 0
+    return cells
 
 
 def _key(name: str) -> bytes:

@@ -9,7 +9,6 @@ from engine.arrays import Ints
 from engine.keys import pair
 from stream_app.events.batches import Messages, Verdicts, addresses
 from stream_app.events.columns import Columns
-from stream_app.events.strings import Strings
 from stream_app.pipeline.identity import NO_ID, hashes, routes
 
 
@@ -29,9 +28,8 @@ class Envelopes(Columns):
 
     @classmethod
     def of(cls, rows: Messages | Verdicts) -> Self:
-        receivers = Strings.of(rows.receiver)
-        keys = receivers if receivers.lengths.all() else addresses(rows.sender, rows.receiver)
-        names = map(hashes, (rows.id, rows.sender, receivers, rows.subject))
+        keys = addresses(rows.sender, rows.receiver)
+        names = map(hashes, (rows.id, rows.sender, rows.receiver, rows.subject))
         return cls(rows.time, rows.arrived, *names, routes(keys))  # type: ignore[call-arg]
 
     @property

@@ -8,10 +8,10 @@ from engine.arrays import Indices
 from engine.belief import Frame, Judgments, Mass, Masses, conjoin
 from engine.belief.decision import MILLION
 from stream_app.events.batches import NO_RISK, Action, Decisions
+from stream_app.events.forms import Sentences
 from stream_app.pipeline.learning import reasons_in_words
-from stream_app.pipeline.rules import Rules
+from stream_app.pipeline.rules import Inference
 from stream_app.settings import Settings
-from stream_app.settings.text import TextSettings
 
 _OVERRULED = "The message itself looks harmful, but the network vouches for it."
 _SUSPECT = "The message itself looks harmless, but the network speaks against it."
@@ -21,27 +21,23 @@ _CRITERIA = {"betp": "probability (BetP)", "bel": "belief", "pl": "plausibility"
 
 def reasons(settings: Settings, decisions: Decisions) -> list[list[str]]:
     """For each decision, the few sentences that a moderator needs."""
-    return reasons_of(settings, decisions.score_risk, decisions.risk, decisions.reasons)
+    return reasons_of(settings, decisions.score_risk, decisions.risk, decisions.reasons).lists()
 
 
 def reasons_of(
     settings: Settings, score_risk: Indices, risk: Indices, learned: Indices
-) -> list[list[str]]:
+) -> Sentences:
     looks_bad, is_bad = 2 * score_risk > MILLION, 2 * risk > MILLION
     looks_good = ~looks_bad & (score_risk != NO_RISK)
-    openings: list[list[str]] = [[], [_OVERRULED], [_HARMFUL], [_SUSPECT]]
-    cases = np.where(looks_bad, 1 + is_bad, 3 * (looks_good & is_bad))
-    said = list(map(openings.__getitem__, cases.tolist()))
-    rows = np.flatnonzero(learned[:, 0])
-    for row, words in zip(rows.tolist(), reasons_in_words(settings, learned[rows]), strict=True):
-        said[row] = said[row] + words
-    return said
+    texts, chosen = reasons_in_words(settings, learned)
+    first = len(texts)
+    opening = np.where(looks_bad, first + is_bad, np.where(looks_good & is_bad, first + 2, -1))
+    return Sentences([*texts, _OVERRULED, _HARMFUL, _SUSPECT], np.column_stack([opening, chosen]))
 
 
 def explain(settings: Settings, decisions: Decisions, row: int) -> dict[str, Any]:
     """How one decision came about. It has no steps if today's rules would decide otherwise."""
-    without_text = settings.model_copy(update={"text": TextSettings()})  # It would be read whole.
-    rules, message = Rules(without_text), decisions.take(np.array([row]))
+    rules, message = Inference(settings), decisions.take(np.array([row]))
     steps = _steps(settings, rules, message)
     reproduced = list(steps[-1]["betp"].values()) == (message.betp[0] / MILLION).tolist()
     return {
@@ -53,7 +49,7 @@ def explain(settings: Settings, decisions: Decisions, row: int) -> dict[str, Any
     }
 
 
-def _steps(settings: Settings, rules: Rules, message: Decisions) -> list[dict[str, Any]]:
+def _steps(settings: Settings, rules: Inference, message: Decisions) -> list[dict[str, Any]]:
     """After each source: its mass as it was believed, and where the judgment then stands."""
     frame, gamma, nothing = rules.frame, rules.gamma, Masses.vacuous(1)
     sender, link, content = rules.believed(
@@ -95,7 +91,7 @@ def _steps(settings: Settings, rules: Rules, message: Decisions) -> list[dict[st
         ),
     ]
     if not message.learned_mass.are_vacuous(frame)[0]:
-        learned, words = message.learned_mass, reasons_in_words(settings, message.reasons)[0]
+        learned, [words] = message.learned_mass, reasons_in_words(settings, message.reasons).lists()
         said = " ".join(["Earlier verdicts correct this.", *(f"{w.rstrip('.')}." for w in words)])
         # The conflict is that of the three sources alone.
         final, conflict = conjoin(frame, together, learned), steps[-1]["conflict"]
@@ -148,7 +144,7 @@ def _conflict(together: Mass) -> str:
     )
 
 
-def _rule(settings: Settings, rules: Rules, message: Decisions) -> str:
+def _rule(settings: Settings, rules: Inference, message: Decisions) -> str:
     belief, policy, harmful = settings.belief, settings.policy, rules.frame.name(rules.harmful)
     rule = f"The decision is the class with the greatest {_CRITERIA[belief.decision]}"
     if message.scored[0] and rules.harmful:

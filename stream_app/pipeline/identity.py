@@ -1,10 +1,12 @@
 """Ids as numbers: the hashes under which state is kept, and the partition of a receiver."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.arrays import Bytes, Ints
 from engine.compiled import kernel, step
-from stream_app.events.strings import AnyStrings, Strings
+from stream_app.events.strings import AnyStrings, Strings, Texts
 
 NO_ID = 0
 
@@ -24,10 +26,10 @@ def hashes(ids: AnyStrings) -> Ints:
     return out
 
 
-def message_names(ids: list[str | None], times: Ints) -> list[str]:
+def message_names(ids: Sequence[str | None], times: Ints) -> Sequence[str]:
     """What a verdict calls each message: its id, or for one without, ``@`` and its microsecond."""
-    if all(ids):
-        return ids  # type: ignore[return-value]
+    if not len((texts := Texts.of(ids)).missing):
+        return texts
     return [id_ or f"@{time}" for id_, time in zip(ids, times.tolist(), strict=True)]
 
 

@@ -1,5 +1,7 @@
 """The messages on which the service asks for a verdict, as JSON."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.belief import Frame
@@ -18,7 +20,7 @@ _FIELDS = {
     # Not ``time``: that of a verdict is when it was given.
     "time": Json("message_time", Form.MILLIONTHS),
     "priority": Json("priority", Form.MILLIONTHS),
-    "words": Json("reasons", Form.TEXT),
+    "words": Json("reasons", Form.SENTENCES),
     "sampled": Json("sampled", Form.MARK),
     "audit": Json("audit", Form.MARK),
     "copied": DECISION_FIELDS["copied"],
@@ -33,7 +35,7 @@ class ReviewWriter:
         self._settings = settings
         self._writer = JsonWriter(_FIELDS, Frame(settings.belief.frames.messages))
 
-    def records(self, decisions: Decisions) -> tuple[Strings, list[str]]:
+    def records(self, decisions: Decisions) -> tuple[Strings, Sequence[str]]:
         """A record for each of these decisions that is for review, and the key of each."""
         if not len(rows := np.flatnonzero(decisions.for_review)):
             return Strings.of([]), []

@@ -10,16 +10,14 @@ from stream_app.pipeline.policy import Policy
 from stream_app.settings import Settings
 
 
-class Rules:
-    """All that decides a message and holds no state, so that it can be swapped while running."""
+class Inference:
+    """The paper's way from three masses to a judgment."""
 
     def __init__(self, settings: Settings) -> None:
         belief = settings.belief
         self.gamma = belief.gamma_table()
         self.frame = self.gamma.messages
         self.harmful = belief.harmful_mask()
-        self.policy = Policy(settings.policy)
-        self.version = version_of(settings)
         self._judge = Judge(self.frame, belief.decision, belief.margin, self.harmful)
         self._reliability = belief.reliability
 
@@ -43,7 +41,15 @@ class Rules:
         return judged
 
 
-def version_of(settings: Settings) -> int:
+class Rules(Inference):
+    """All that decides a message and holds no state, so that it can be swapped while running."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.policy, self.version = Policy(settings.policy), _version(settings)
+
+
+def _version(settings: Settings) -> int:
     """A checksum of the rules, so that workers with the same ones give them the same number."""
     belief = settings.belief.model_dump(exclude={"max_evidence"})
     spelled = json.dumps([belief, settings.policy.model_dump()], sort_keys=True).encode()

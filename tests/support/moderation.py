@@ -65,7 +65,7 @@ class Moderated:
         return np.concatenate(risks)
 
     def reasons(self, message):
-        return reasons_in_words(self.settings, self.decide([message]).reasons)[0]
+        return reasons_in_words(self.settings, self.decide([message]).reasons).lists()[0]
 
 
 @cache

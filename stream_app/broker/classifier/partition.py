@@ -21,7 +21,7 @@ from stream_app.broker.classifier.shared import NodeIds
 from stream_app.broker.topics import Role
 from stream_app.events.batches import SECOND, Messages
 from stream_app.events.records import Kind, Records
-from stream_app.events.strings import Strings
+from stream_app.events.strings import AnyStrings, Strings
 from stream_app.metrics import Decided
 from stream_app.pipeline.classifier import Classifier, Outcome
 from stream_app.pipeline.identity import hashes
@@ -214,7 +214,7 @@ class Partition(ExitStack):
         window, erased_at = classifier.window, self.share.progress.erased_at
         erased: list[str] = []
         if erased_at is not None and (messages.arrived <= erased_at).any():
-            ends = messages.sender + messages.receiver
+            ends = [*messages.sender, *messages.receiver]
             rows = window.erase_stragglers(hashes(ends), np.tile(messages.arrived, 2))
             erased = [ends[row] for row in rows]
         if erased:
@@ -241,7 +241,7 @@ class Partition(ExitStack):
         self._pending.others.update(duplicate=outcome.duplicates, forwarded=forwarded)
         self._pending.decided.append(Decided.of(decisions))
 
-    def _send(self, role: Role, values: Strings, addresses: list[str]) -> None:
+    def _send(self, role: Role, values: Strings, addresses: AnyStrings) -> None:
         topics, keys = self._context.topics, Strings.of(addresses)
         count = topics[role].partitions
         if self.share.progress.partitions % count == 0:  # Then this partition's number says where.

@@ -2,9 +2,12 @@
 
 from functools import cache
 
+import numpy as np
+
 from engine.arrays import Indices
 from engine.belief import Frame
 from engine.learning.reasons import Ground, Reason
+from stream_app.events.forms import Sentences
 from stream_app.settings import Settings
 
 _MESSAGES = (
@@ -20,13 +23,15 @@ _MESSAGES = (
 _SPAM = frozenset({"pc", "ic"})
 
 
-def reasons_in_words(settings: Settings, reasons: Indices) -> list[list[str]]:
+def reasons_in_words(settings: Settings, reasons: Indices) -> Sentences:
     """For each row of ``Decisions.reasons``, a sentence for each reason, the weightiest first."""
     frame = Frame(settings.belief.frames.messages)
     harmful = [frame.classes[bit] for bit in frame.members(settings.belief.harmful_mask() or 1)]
     harm = "spam" if {name.lower() for name in harmful} == _SPAM else " or ".join(harmful)
-    fields = settings.learning.fields
-    return [[_words(code, harm, fields) for code in row if code] for row in reasons.tolist()]
+    given, chosen = reasons != 0, np.full(reasons.shape, -1)
+    codes, chosen[given] = np.unique(reasons[given], return_inverse=True)
+    texts = [_words(code, harm, settings.learning.fields) for code in codes.tolist()]
+    return Sentences(texts, chosen)
 
 
 @cache

@@ -12,9 +12,9 @@ numbers = st.integers(-(2**62), 2**62)
 
 @given(st.lists(st.tuples(st.none() | st.text(), numbers, numbers)))
 def test_any_text_and_number_reads_back_as_it_was(rows):
-    template = Template([b"[", Slot.WORD, b",", Slot.INTEGER, b",", Slot.MILLIONTHS, b"]"])
+    template = Template([b"[", Slot.TEXT, b",", Slot.INTEGER, b",", Slot.MILLIONTHS, b"]"])
     words = Words()
     texts, *figures = ([row[k] for row in rows] for k in range(3))
-    lines = template.fill(words, [words.add(texts), *map(np.array, figures)])
+    lines = template.fill(words, [words.texts(texts), *map(np.array, figures)])
     read = [json.loads(line, parse_float=Decimal) for line in lines]
     assert [(text, whole, share * 10**6) for text, whole, share in read] == rows

@@ -3,6 +3,8 @@
 For five hours it holds 40 bits of the name's hash, and the time of the erasure.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.arrays import Ints
@@ -27,11 +29,11 @@ class ErasedNames:
         self.table = self.table.updated(*grouped(keys[new], rows, maxima=2))
         return list(dict.fromkeys(names[row] for row in new.tolist()))
 
-    def censored(self, names: list[str], times: Ints) -> list[str]:
+    def censored(self, names: Sequence[str], times: Ints) -> Sequence[str]:
         """The names, but an empty one where the event is no later than the node's erasure."""
         if not self.table.most_rows:
             return names
-        keys, names = _fingerprints(names), names.copy()
+        keys = _fingerprints(names := list(names))
         for row in np.flatnonzero(times - NEVER <= self.table.column(keys, _TIME)).tolist():
             names[row] = ""
         return names

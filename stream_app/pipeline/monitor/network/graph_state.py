@@ -4,7 +4,7 @@ Events are only noted as they come. They are folded into the tables at a snapsho
 they are many, since work on long arrays costs less for each event.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -130,7 +130,7 @@ class GraphState:
         self._erasures.table, self._evidence_time = stored.erasures, stored.evidence_time
         return self._frozen(stored.time)
 
-    def _slots(self, names: list[str], times: Ints) -> Ints:
+    def _slots(self, names: Sequence[str], times: Ints) -> Ints:
         slots = self._index.slots(self._erasures.censored(names, times))
         self._nodes.widen(len(self._index.names))
         return slots

@@ -72,7 +72,7 @@ def test_a_senders_verdicts_count_and_are_put_in_words(more):
     [hers], [his] = letters(1, END + 999, score=0.5), letters(1, END + 999, sender="bo", score=0.5)
     decisions = moderated.decide([hers, his])
     assert decisions.risk[0] > decisions.risk[1]
-    said = reasons_in_words(moderated.settings, decisions.reasons)
+    said = reasons_in_words(moderated.settings, decisions.reasons).lists()
     assert "9 of this sender's last 10 verdicts were spam" in said[0]
 
 
