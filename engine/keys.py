@@ -10,7 +10,7 @@ ABSENT = -1
 
 _FREE = np.iinfo(np.int64).min
 _MAX_LOAD = 0.75
-_GROWTH = 1.5
+_GROWTH, _LONG_STEP = 1.5, 8
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -24,9 +24,10 @@ class KeyTable:
     [90, 71, -1]
     """
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
+        """Up to the ``expected`` number of keys, it grows in few long steps."""
         self._cells = np.full((8, 2), _FREE)
-        self._size = 0
+        self._size, self._expected = 0, expected
 
     def __len__(self) -> int:
         return self._size
@@ -60,7 +61,8 @@ class KeyTable:
         """The slot of each key, valid until the next call. A new key's value is ``ABSENT``."""
         if (needed := self._size + len(keys)) > _MAX_LOAD * len(self._cells):
             old_keys, old_values = self.items()
-            self._cells = np.full((int(needed * _GROWTH / _MAX_LOAD), 2), _FREE)
+            room = max(needed * _GROWTH, min(needed * _LONG_STEP, self._expected))
+            self._cells = np.full((int(room / _MAX_LOAD), 2), _FREE)
             self._size = 0
             slots = self.place(old_keys)
             self.values[slots] = old_values
@@ -71,9 +73,17 @@ class KeyTable:
 
 def pair(first: Ints, second: Ints | int) -> Ints:
     """One key for each ordered pair of keys that are themselves hashes."""
-    mixed = first.view(np.uint64) * _GOLDEN
-    mixed ^= mixed >> np.uint64(29)
-    return mixed.view(np.int64) + second
+    keys = np.empty(len(first), np.int64)
+    keys[:] = second
+    _add_mixed(np.ascontiguousarray(first), keys)
+    return keys
+
+
+@kernel
+def _add_mixed(first: Ints, keys: Ints) -> None:
+    for row in range(len(keys)):
+        mixed = np.uint64(first[row]) * _GOLDEN
+        keys[row] = np.int64((mixed ^ mixed >> np.uint64(29)) + np.uint64(keys[row]))
 
 
 @step
@@ -86,7 +96,7 @@ def _home(key: int, capacity: int) -> int:
 def _probe(cells: Ints, keys: Ints, placing: bool, out: Ints) -> int:
     added = 0
     for row in range(len(keys)):
-        prefetch(cells, 2 * _home(keys[min(row + 8, len(keys) - 1)], len(cells)))
+        prefetch(cells, 2 * _home(keys[min(row + 16, len(keys) - 1)], len(cells)))
         slot = _home(keys[row], len(cells))
         while cells[slot, 1] != _FREE and cells[slot, 0] != keys[row]:
             slot = slot + 1 if slot + 1 < len(cells) else 0

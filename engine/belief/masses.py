@@ -116,8 +116,7 @@ class Masses:
         Args:
             frame: The frame of the masses.
         """
-        saying = np.append(0, np.cumsum(self.sets != frame.whole))[self.starts]
-        vacuous: Bools = saying[1:] == saying[:-1]
+        _find_vacuous(self.starts, self.sets, frame.whole, vacuous := np.empty(len(self), np.bool_))
         return vacuous
 
     def trimmed(self) -> Self:
@@ -155,12 +154,28 @@ class Masses:
         Args:
             rows: Their positions.
         """
-        first = self.starts[:-1][rows]
-        counts = self.starts[1:][rows] - first
-        entries = int(counts.sum())
-        taken = self.from_counts(counts, np.empty(entries, np.uint8), np.empty(entries))
+        first, starts = self.starts[:-1].take(rows), np.empty(len(rows) + 1, np.int64)
+        entries = _add_up(first, self.starts[1:].take(rows), starts)
+        taken = type(self)(starts, np.empty(entries, np.uint8), np.empty(entries))
         _gather(self.arrays, first, taken.arrays)
         return taken
+
+
+@kernel
+def _find_vacuous(starts: Ints, sets: Bytes, whole: int, out: Bools) -> None:
+    for row in range(len(out)):
+        k = starts[row]
+        while k < starts[row + 1] and sets[k] == whole:
+            k += 1
+        out[row] = k == starts[row + 1]
+
+
+@kernel
+def _add_up(first: Ints, last: Ints, starts: Ints) -> int:
+    starts[0] = total = 0
+    for row in range(len(first)):
+        starts[row + 1] = total = total + last[row] - first[row]
+    return total
 
 
 @kernel

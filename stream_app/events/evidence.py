@@ -1,7 +1,6 @@
 """Turns what events say about their class (a mass, a label, a score, a text) into masses."""
 
 from functools import partial, reduce
-from operator import itemgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,9 +12,9 @@ from engine.belief.mass import NEGLIGIBLE, ROUNDING
 from engine.belief.masses import Sparse
 from engine.compiled import kernel
 from engine.keys import ABSENT, KeyTable
-from stream_app.events import usual
 from stream_app.events.fields import MAX_ID_BYTES, Fields, number, shown
 from stream_app.events.strings import Texts
+from stream_app.events.values import Values
 from stream_app.pipeline.identity import hashes
 from stream_app.settings.belief import BeliefSettings
 
@@ -75,15 +74,15 @@ class MassReader:
 
     def content(self, fields: Fields) -> Content:
         kinds, scored, unfamiliar = [], np.zeros(len(fields), np.bool_), np.zeros(len(fields))
-        if column := fields.present("mass"):
-            kinds.append(self._masses(fields, column))
-        if fields.present("label"):
+        if fields.has("mass"):
+            kinds.append(self._masses(fields))
+        if fields.has("label"):
             kinds.append(self._labels(fields))
-        if column := fields.present("score"):
-            kinds.append(self._scores(fields, column))
+        if fields.has("score"):
+            kinds.append(self._scores(fields))
             scored |= kinds[-1].counts > 0
-        if self._text and (column := fields.present("text")):
-            texts = fields.each("text", column, _text, "")
+        if self._text and fields.has("text"):
+            texts = fields.each("text", fields.raw("text"), _text, "")
             masses, unfamiliar = self._text.read(texts, self._belief.harmful_mask())
             kinds.append(masses)
             scored |= np.fromiter(map(bool, texts), np.bool_, len(texts))
@@ -93,22 +92,21 @@ class MassReader:
 
     def labels(self, fields: Fields) -> Bytes:
         """The set of classes that each event's label names, or 0."""
-        column = fields.raw("label")
-        names, _ = usual.ids(column, MAX_ID_BYTES)
+        names, odd = fields.values("label").ids(MAX_ID_BYTES)
         sets = self._masks.of_all(names)
-        if odd := np.flatnonzero(sets == 0).tolist():
-            sets[odd] = itemgetter(*odd)(fields.each("label", column, self._label, 0, odd))
+        unknown = np.flatnonzero((sets == 0) & (names.lengths > 0)).tolist()
+        fields.mend("label", sets, odd + unknown, self._label)
         return sets
 
-    def _masses(self, fields: Fields, column: list[Any]) -> Masses:
-        found, odd = usual.entries(column, _MAX_FOCAL_SETS)
+    def _masses(self, fields: Fields) -> Masses:
+        found, odd = fields.values("mass").entries(_MAX_FOCAL_SETS)
         if odd:
-            numeric = fields.each("mass", column, _mass_object, None, odd)
-            found, _ = usual.entries(numeric, _MAX_FOCAL_SETS)
-        masses = Masses(found.starts, self._masks.of_all(found.names), found.values)
-        _scale_to_one(masses.arrays, wrong := np.zeros(len(column), np.bool_))
+            numeric = fields.each("mass", fields.raw("mass"), _mass_object, None, odd)
+            found, _ = Values.of(numeric).entries(_MAX_FOCAL_SETS)
+        masses = Masses(found.starts, self._masks.of_all(found.names), found.numbers)
+        _scale_to_one(masses.arrays, wrong := np.zeros(len(fields), np.bool_))
         for row in wrong.nonzero()[0].tolist():
-            fields.refuse(row, "mass", self._fault(column[row]))
+            fields.refuse(row, "mass", self._fault(fields.raw("mass")[row]))
         return masses
 
     def _fault(self, mass: dict[str, Any]) -> str:
@@ -121,10 +119,7 @@ class MassReader:
 
     def _labels(self, fields: Fields) -> Masses:
         sets = self.labels(fields)
-        labelled, confidence = sets != 0, np.full(len(sets), np.nan)
-        if given := fields.present("confidence"):
-            given = [each if label else None for each, label in zip(given, sets, strict=True)]
-            confidence = fields.numbers("confidence", given, most=1)
+        confidence = fields.numbers("confidence", most=1, rows=(labelled := sets != 0))
         confidence[np.isnan(confidence)] = self._belief.confidence
         return Masses.from_counts(labelled.astype(np.int64), sets[labelled], confidence[labelled])
 
@@ -135,15 +130,15 @@ class MassReader:
             raise ValueError(self._no_such_set(label))
         return mask
 
-    def _scores(self, fields: Fields, column: list[Any]) -> Masses:
-        scores = fields.numbers("score", column, most=1)
+    def _scores(self, fields: Fields) -> Masses:
+        scores = fields.numbers("score", most=1)
         scored = ~np.isnan(scores)
         try:
             sides = np.array(self._belief.score.sets(self._frame), np.uint8)
         except ValueError:
             for row in np.flatnonzero(scored).tolist():
                 fields.refuse(row, "score", "is of no known classes: set belief.score.positive")
-            return Masses.vacuous(len(column))
+            return Masses.vacuous(len(fields))
         both: Floats = np.column_stack([scores[scored], 1 - scores[scored]]).ravel()
         sets = np.tile(sides, len(both) // 2)
         return Masses.from_counts(2 * scored, sets, self._belief.score.reliability * both)

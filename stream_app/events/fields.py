@@ -10,22 +10,22 @@ import reprlib
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import compress, pairwise
-from operator import itemgetter
+from itertools import pairwise
 from types import NoneType
 from typing import Any, TypeVar
 
 import numpy as np
 from msgspec import UNSET, UnsetType
+from numpy.typing import NDArray
 
 from engine.arrays import Bools, Floats, Ints
-from stream_app.events import usual
 from stream_app.events.batches import PUBLIC
 from stream_app.events.keys import ids_in_key
 from stream_app.events.layout import Layout
 from stream_app.events.records import DeadLetter, Kind, Records
 from stream_app.events.strings import Texts
-from stream_app.events.times import microseconds, uniform_times, unix_time
+from stream_app.events.times import LATEST, microseconds, uniform_times, unix_time
+from stream_app.events.values import Values
 
 MAX_ID_BYTES = 512
 MAX_RECEIVERS = 10_000
@@ -52,26 +52,32 @@ class Fields:
     def __len__(self) -> int:
         return len(self._records)
 
-    def raw(self, name: str) -> list[Any]:
-        return self._columns.get(name) or [UNSET] * len(self)
+    def values(self, name: str) -> Values:
+        return self._columns[name] if name in self._columns else Values.absent(len(self))
 
-    def present(self, name: str) -> list[Any] | None:
-        """A column, unless no record has the field at all."""
-        column = self.raw(name)
-        absent = not column or (column[0] is UNSET and column.count(UNSET) == len(column))
-        return None if absent else column
+    def raw(self, name: str) -> list[Any]:
+        """A column as Python objects, with ``UNSET`` where a record lacks the field."""
+        return self.values(name).items
+
+    def has(self, name: str) -> bool:
+        """Whether any record has the field."""
+        return name in self._columns and bool(self._columns[name].given.any())
 
     def read_tombstones(self, names: Sequence[str], fills: Mapping[str, object]) -> None:
         """Let each record without a value stand for ``fills``, with the ids that its key names."""
-        for row in [row for row in self.problems if self._originals[row] is None]:
+        if not (rows := [row for row in self.problems if self._originals[row] is None]):
+            return
+        columns = {name: self.raw(name) for name in (*names, *fills)}
+        for row in rows:
             key = self._records.keys[row] if self._records.keys else None
             ids = ids_in_key(key, [self._layout.paths[name] for name in names])
             if ids is None:
                 self.problems[row] = f"the key of a tombstone must name its {' and '.join(names)}"
                 continue
             del self.problems[row]
-            for name, value in (*zip(names, ids, strict=True), *fills.items()):
-                self._columns.setdefault(name, self.raw(name))[row] = value
+            for column, value in zip(columns.values(), (*ids, *fills.values()), strict=True):
+                column[row] = value
+        self._columns |= {name: Values.of(column) for name, column in columns.items()}
 
     def skip_unless(self, name: str, wanted: str) -> None:
         """Pass over the records in which a field has another value."""
@@ -92,8 +98,8 @@ class Fields:
                 return match[1]
             raise ValueError(f"does not match its pattern: {shown(value)}")
 
-        if column := self.present(name):
-            self._columns[name] = self.each(name, column, group, None)
+        if self.has(name):
+            self._columns[name] = Values.of(self.each(name, self.raw(name), group, None))
 
     def refuse(self, row: int, name: str, reason: str) -> None:
         self.problems.setdefault(row, f"{self._layout.paths[name]} {reason}")
@@ -120,11 +126,21 @@ class Fields:
                 values[row] = absent
         return values
 
+    def mend(
+        self, name: str, out: NDArray[Any], odd: list[int], read: Callable[[Any], Any]
+    ) -> None:
+        """Read the odd rows into an array. One that is refused keeps what it has there."""
+        column = self.each(name, self.raw(name), read, None, odd) if odd else []
+        for row in odd:
+            if column[row] is not None:
+                out[row] = column[row]
+
     def optional_ids(self, name: str) -> Texts:
-        if (column := self.present(name)) is None:
-            return Texts.blank(len(self))
-        column, ids, odd = _usual_ids(column)
-        return Texts.of(self.each(name, column, _id, None, ids.missing.tolist())) if odd else ids
+        ids, odd = self.values(name).ids(MAX_ID_BYTES)
+        if not odd:
+            return ids
+        column, ids = _spelled(self.raw(name))
+        return Texts.of(self.each(name, column, _id, None, ids.missing.tolist()))
 
     def ids(self, name: str) -> Texts:
         ids = self.optional_ids(name)
@@ -137,12 +153,12 @@ class Fields:
 
         With ``public``, a record that names none has the receiver ``PUBLIC``.
         """
-        column, counts = self.raw("receiver"), None
-        if column and type(column[0]) is list:
-            column = [ids[0] if _lists_one(ids) else ids for ids in column]
-        column, ids, odd = _usual_ids(column)
-        nobody = ids.missing.tolist()
+        (ids, odd), counts = self.values("receiver").ids(MAX_ID_BYTES), None
         if odd:
+            column = [each[0] if _lists_one(each) else each for each in self.raw("receiver")]
+            column, ids = _spelled(column)
+        nobody = ids.missing.tolist()
+        if odd and nobody:
             lists: list[Any] = self.each("receiver", column, _id_list, None, nobody)
             counts, listed = np.ones(len(column), np.int64), list[str]()
             for last, row in pairwise([-1, *nobody]):
@@ -154,11 +170,12 @@ class Fields:
             self.refuse(row, "receiver", _NO_RECEIVER)
         return ids.never_none(), counts
 
-    def numbers(self, name: str, column: list[Any], most: float) -> Floats:
-        """Numbers from 0 to ``most``, and NaN for a record without one."""
-        values, odd = usual.numbers(column)
-        if odd:
-            values[odd] = itemgetter(*odd)(self.each(name, column, number, math.nan, odd))
+    def numbers(self, name: str, most: float, rows: Bools | None = None) -> Floats:
+        """Numbers from 0 to ``most``, and NaN for a record without one, or not among the rows."""
+        values, odd = self.values(name).numbers()
+        if rows is not None:
+            values[~rows], odd = math.nan, [row for row in odd if rows[row]]
+        self.mend(name, values, odd, number)
         slack = _SLACK if most == 1 else 0
         for row in np.flatnonzero((values < -slack) | (values > most + slack)).tolist():
             self.refuse(row, name, f"must be from 0 to {most:g}, not {values[row]:.15g}")
@@ -166,21 +183,18 @@ class Fields:
         return values.clip(0, most)
 
     def flags(self, name: str) -> Bools:
-        column = self.raw(name)
-        if not set(map(type, column)) <= {bool, *_ABSENT}:
-            column = self.each(name, column, _flag, False)
-        return np.frombuffer(bytearray(map(bool, column)), np.bool_)
+        flags, odd = self.values(name).flags()
+        self.mend(name, flags, odd, _flag)
+        return flags
 
     def times(self) -> tuple[Ints, Bools]:
         """Each event's time, and whether it is its own or its record's."""
-        column = self.present("time")
-        if column is None:
-            return self.timestamps.copy(), np.zeros(len(self), np.bool_)
-        times = uniform_times(column)
-        if times is None:
-            times = _times_with_gaps(column)
-        if times is None:
-            times = np.array(self.each("time", column, _time, math.nan), np.float64)
+        times, odd = self.values("time").numbers()
+        if odd and (dates := uniform_times([*map(self.raw("time").__getitem__, odd)])) is not None:
+            times[odd], odd = dates, []
+        beyond = np.flatnonzero(np.abs(times) >= LATEST).tolist()
+        times[beyond] = math.nan
+        self.mend("time", times, odd + beyond, _time)
         dated = ~np.isnan(times)
         own = microseconds(np.where(dated, times, 0))
         return np.where(dated, own, self.timestamps), dated
@@ -213,10 +227,10 @@ def number(value: object) -> float:
     raise ValueError(f"must be a number, not {shown(value)}")
 
 
-def _usual_ids(column: list[Any]) -> tuple[list[Any], Texts, list[int]]:
-    if column and type(column[0]) is int:
-        column = [str(id_) if type(id_) is int else id_ for id_ in column]
-    return column, *usual.ids(column, MAX_ID_BYTES)
+def _spelled(column: list[Any]) -> tuple[list[Any], Texts]:
+    """With whole numbers as text, and the ids that then need no more work."""
+    column = [str(id_) if type(id_) is int else id_ for id_ in column]
+    return column, Values.of(column).ids(MAX_ID_BYTES)[0]
 
 
 def _id(value: object) -> str | None:
@@ -250,16 +264,6 @@ def _flag(value: object) -> bool:
     if value in (True, False):
         return bool(value)
     raise ValueError(f"must be true or false, not {shown(value)}")
-
-
-def _times_with_gaps(column: list[Any]) -> Floats | None:
-    """A column whose times are uniform, though some records have none."""
-    given = [value is not UNSET and value is not None for value in column]
-    if (found := uniform_times(list(compress(column, given)))) is None:
-        return None
-    times = np.full(len(column), math.nan)
-    times[given] = found
-    return times
 
 
 def _time(value: object) -> float:

@@ -1,26 +1,30 @@
 """Finds the fields of JSON records, wherever the settings say they are."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 from msgspec import UNSET
 from msgspec.structs import astuple
 
+from engine.arrays import Bools, Bytes, Ints
+from engine.compiled import kernel
 from stream_app.events.records import MAX_RECORD_BYTES
 from stream_app.events.strings import Strings
+from stream_app.events.values import Values, pack
 
 _OPEN, _CLOSE = b"{}"
+_PIECE = 256
+"""So many records are Python objects at a time. They stay in the processor's cache."""
 
 Tree = dict[str, "Tree"]
 
 
 class Decoded(NamedTuple):
-    columns: dict[str, list[Any]]
-    """By field. Where a record lacks one it has ``UNSET``, which is not the same as ``null``."""
+    columns: dict[str, Values]
     problems: dict[int, str]
     """By row, why a record could not be decoded, and so has no fields."""
 
@@ -35,32 +39,41 @@ class Layout:
             branch = self._tree
             for key in path.split("."):
                 branch = branch.setdefault(key, {})
-        record = _struct(self._tree)
+        record, self._keys = _struct(self._tree), Strings.of([*self._tree])
         self._decoder, self._blank = msgspec.json.Decoder(record), record()
 
     def decode(self, values: Sequence[bytes | None]) -> Decoded:
-        strings, problems = Strings.of(values), dict[int, str]()
-        longest = int(strings.lengths.max(initial=0))
-        records = self._together(strings) if longest <= MAX_RECORD_BYTES else None
-        if records is None:
-            records = [self._alone(value, row, problems) for row, value in enumerate(values)]
-        found = dict(_columns(records, self._tree))
+        problems, packed = dict[int, str](), bytearray()
+        for records in self._pieces(Strings.of(values), problems):
+            pack(packed, records)
+        top = Values.of_objects(packed, len(values), self._keys)
+        found = dict(_columns(top, self._tree))
         return Decoded({name: found[path] for name, path in self.paths.items()}, problems)
 
-    def _together(self, values: Strings) -> list[Any] | None:
-        """All records in one call, unless one is bad.
+    def lists(self, values: Sequence[bytes | None]) -> tuple[dict[str, list[Any]], dict[int, str]]:
+        """The same as Python objects, with ``UNSET`` for absent, if no path has a dot."""
+        problems = dict[int, str]()
+        records = chain.from_iterable(self._pieces(Strings.of(values), problems))
+        cells, width = [*chain.from_iterable(map(astuple, records))], len(self._tree)
+        return {key: cells[at::width] for at, key in enumerate(self._tree)}, problems
+
+    def _pieces(self, values: Strings, problems: dict[int, str]) -> Iterator[list[Any]]:
+        """Each piece is decoded in one call, unless one of its records is bad.
 
         No JSON has a line break between ``}`` and ``{``. So if each record has those at its ends,
         none can run on into the next, and a right count means that each is one object.
         """
-        data, starts, lengths = values.arrays
-        if (lengths <= 0).any():
-            return None
-        if ((data[starts] == _OPEN) & (data[starts + lengths - 1] == _CLOSE)).all():
-            with suppress(ValueError, RecursionError):
-                records = self._decoder.decode_lines(values.lines().data)
-                return records if len(records) == len(values) else None
-        return None
+        lines, ends = values.lines().data, np.empty(len(values) + 1, np.int64)
+        _find_ends(*values.arrays, ends, doubtful := np.zeros(len(values) // _PIECE + 1, np.bool_))
+        for first in range(0, len(values), _PIECE):
+            rows, records = range(first, min(first + _PIECE, len(values))), []
+            if not doubtful[first // _PIECE]:
+                with suppress(ValueError, RecursionError):
+                    records = self._decoder.decode_lines(lines[ends[first] : ends[rows.stop]])
+            if len(records) != len(rows):
+                pairs = zip(values[first : rows.stop], rows, strict=True)
+                records = [self._alone(value, row, problems) for value, row in pairs]
+            yield records
 
     def _alone(self, value: bytes | None, row: int, problems: dict[int, str]) -> Any:
         if value is None:
@@ -75,16 +88,22 @@ class Layout:
         return self._blank
 
 
-def _columns(objects: list[Any], tree: Tree, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
-    """The column of each path below a column of objects."""
-    try:
-        cells = list(chain.from_iterable(map(astuple, objects)))
-        columns = [cells[position :: len(tree)] for position in range(len(tree))]
-    except TypeError:
-        columns = [_follow(objects, attrgetter(f"f{position}")) for position in range(len(tree))]
-    for (key, branch), column in zip(tree.items(), columns, strict=True):
+@kernel
+def _find_ends(data: Bytes, starts: Ints, lengths: Ints, ends: Ints, doubtful: Bools) -> None:
+    """Where each line ends, and which pieces have one that is too long or not in braces."""
+    ends[0] = 0
+    for row, length in enumerate(lengths):
+        ends[row + 1], start = ends[row] + max(length, 0) + 1, starts[row]
+        sized = 0 < length <= MAX_RECORD_BYTES
+        if not (sized and data[start] == _OPEN and data[start + length - 1] == _CLOSE):
+            doubtful[row // _PIECE] = True
+
+
+def _columns(values: list[Values], tree: Tree, prefix: str = "") -> Iterator[tuple[str, Values]]:
+    """The values of each path, from those of its first key."""
+    for (key, branch), column in zip(tree.items(), values, strict=True):
         if branch:
-            yield from _columns(column, branch, f"{prefix}{key}.")
+            yield from _columns(column.below(Strings.of([*branch])), branch, f"{prefix}{key}.")
         else:
             yield prefix + key, column
 
@@ -93,27 +112,11 @@ def _struct(tree: Tree) -> Any:
     """JSON keys need not be Python names, so each attribute is named by its position."""
     fields: list[tuple[str, Any, Any]] = []
     for position, branch in enumerate(tree.values()):
-        if branch:
-            inner = _struct(branch)
-            fields.append((f"f{position}", inner | list[inner] | None, inner()))  # type: ignore[valid-type]
-        else:
-            fields.append((f"f{position}", Any, UNSET))
+        inner = _struct(branch) if branch else None
+        kind = Any if inner is None else inner | list[inner] | None  # type: ignore[valid-type]
+        fields.append((f"f{position}", kind, UNSET))
     names = {f"f{position}": key for position, key in enumerate(tree)}
     return msgspec.defstruct("Event", fields, rename=names, frozen=True, gc=False)
-
-
-def _follow(objects: list[Any], field: Callable[[Any], Any]) -> list[Any]:
-    """One field of each object, where a null leads to null, and a list gives a list."""
-    return [
-        [item and field(item) for item in at] if type(at) is list else at and field(at)
-        for at in map(_flattened, objects)
-    ]
-
-
-def _flattened(found: Any) -> Any:
-    if type(found) is list and list in map(type, found):
-        return [item for part in found for item in (part if type(part) is list else [part])]
-    return found
 
 
 def _reason(error: Exception) -> str:

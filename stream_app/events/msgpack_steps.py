@@ -8,7 +8,8 @@ import numpy as np
 from engine.arrays import Bytes
 from engine.compiled import as_float, step
 
-NIL, BIN8, BIN32, UINT32, STR8, ARRAY32 = 0xC0, 0xC4, 0xC6, 0xCE, 0xD9, 0xDD
+NIL, FALSE, TRUE = 0xC0, 0xC2, 0xC3
+BIN8, BIN32, UINT32, STR8, ARRAY32 = 0xC4, 0xC6, 0xCE, 0xD9, 0xDD
 MAP = 0x80
 """With the number of its keys added, the marker of a small map."""
 _SHORT_LIST, _SHORT_TEXT, _FLOAT64, _INT8, _SMALL_NEGATIVE = 0x90, 0xA0, 0xCB, 0xD0, 0xE0
@@ -16,6 +17,8 @@ _SIZES = np.zeros(256, np.uint8)
 """How many bytes follow each marker: of binary data, numbers, text, lists and maps."""
 _SIZES[[BIN8, 0xCC, _INT8, STR8]], _SIZES[[0xC5, 0xCD, 0xD1, 0xDA, 0xDC, 0xDE]] = 1, 2
 _SIZES[[BIN32, UINT32, 0xD2, 0xDB, ARRAY32, 0xDF]], _SIZES[[_FLOAT64, 0xCF, 0xD3]] = 4, 8
+_EXTENSION8, _EXTENSION32 = 0xC7, 0xC9
+_SIZES[_EXTENSION8 : _EXTENSION32 + 1] = 1, 2, 4
 
 
 @step
@@ -27,6 +30,11 @@ def is_string(marker: int) -> bool:
 @step
 def is_number(marker: int) -> bool:
     return marker < MAP or _FLOAT64 <= marker <= 0xD3 or marker >= _SMALL_NEGATIVE
+
+
+@step
+def is_list(marker: int) -> bool:
+    return _SHORT_LIST <= marker < _SHORT_TEXT or 0xDC <= marker <= ARRAY32
 
 
 @step
@@ -64,10 +72,13 @@ def skip(data: Bytes, at: int) -> int:
     items = 1
     while items:
         marker = int(data[np.uint64(at)])
+        items -= 1
+        if _SHORT_TEXT <= marker < NIL or marker == _FLOAT64:
+            at += 9 if marker == _FLOAT64 else 1 + marker - _SHORT_TEXT
+            continue
         count, at = read_head(data, at)
-        is_list = _SHORT_LIST <= marker < _SHORT_TEXT or 0xDC <= marker <= ARRAY32
-        at += count * is_string(marker)
-        items += count * (is_list + 2 * is_map(marker)) - 1
+        at += (count + 1) * (_EXTENSION8 <= marker <= _EXTENSION32) + count * is_string(marker)
+        items += count * (is_list(marker) + 2 * is_map(marker))
     return at
 
 

@@ -94,8 +94,8 @@ class EventReader:
     def edges(self, records: Records) -> tuple[Edges, list[DeadLetter]]:
         fields = self._keyed(Kind.EDGES, records, {"deleted": True})
         sources, targets = [*fields.ids("source")], [*fields.ids("target")]
-        given = [1 if weight is None else weight for weight in fields.raw("weight")]
-        weights = fields.numbers("weight", given, MAX_WEIGHT)
+        weights = fields.numbers("weight", MAX_WEIGHT)
+        weights[np.isnan(weights) & fields.values("weight").given] = 1
         edges = Edges(*_evidence(fields, self._link_masses), sources, targets, weights)
         return _usable(edges, fields), fields.dead_letters(Kind.EDGES)
 
@@ -140,8 +140,7 @@ class EventReader:
 def _evidence(fields: Fields, reader: MassReader) -> tuple[Ints, Bools, Bools, Bools, Masses]:
     """The columns of ``Evidence``."""
     time, dated = fields.times()
-    pairs = zip(fields.raw("mass"), fields.raw("label"), strict=True)
-    sets_mass = np.array([mass is not UNSET or label is not UNSET for mass, label in pairs], bool)
+    sets_mass = fields.values("mass").given | fields.values("label").given
     return time, dated, fields.flags("deleted"), sets_mass, reader.read(fields)
 
 

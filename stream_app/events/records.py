@@ -12,8 +12,8 @@ from engine.arrays import Ints
 MAX_RECORD_BYTES = 1 << 20
 MAX_ORIGINAL_BYTES = 512 << 10
 MAX_KEY_BYTES = 4096
-BATCH_ROWS = 2048
-"""Decoded, this many records still fit the processor's cache. More cost more each."""
+BATCH_ROWS = 4096
+"""So many records' columns still fit the processor's cache. More cost more each."""
 
 Origin = dict[str, str | int]
 """Where a record was read: ``topic``, ``partition`` and ``offset``, or ``file`` and ``line``."""

@@ -45,7 +45,8 @@ class Spans(Sequence[Item]):
     def of(cls, values: AnyStrings) -> Self:
         if isinstance(values, Spans):
             return values if isinstance(values, cls) else cls(*values.arrays)
-        data, starts, lengths = packed(values), *np.empty((2, len(values)), np.int64)
+        _encode_into(values, packed := bytearray())
+        data, (starts, lengths) = np.frombuffer(packed, np.uint8), np.empty((2, len(values)), int)
         if not _locate(data, starts, lengths):
             raise TypeError("expected only text, bytes and None")
         return cls(data, starts, lengths)
@@ -139,12 +140,6 @@ class Texts(Spans[Any]):
 
     def _item(self, row: int) -> str | None:
         return self._items[row]
-
-
-def packed(values: Sequence[object]) -> Bytes:
-    """A list in MessagePack, for a kernel to read."""
-    _encode_into(values, buffer := bytearray())
-    return np.frombuffer(buffer, np.uint8)
 
 
 @kernel

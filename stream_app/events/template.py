@@ -55,13 +55,13 @@ class Words:
 
     def texts(self, values: Sequence[str | None]) -> Ints:
         """A cell for each text."""
-        texts = Texts.of(values)
-        if _needs_escapes(*texts.arrays):
-            lines = np.frombuffer(bytearray(_encode_lines([*texts])), np.uint8)
-            ends = np.flatnonzero(lines == _NEWLINE)
-            starts = np.append(0, ends[:-1] + 1) + 1
-            texts = Texts(lines, starts, np.where(texts.lengths < 0, -1, ends - starts - 1))
-        return self.written(texts)
+        if isinstance(values, Texts) and not _may_need_escapes(values.data):
+            return self.written(values)
+        lines = np.frombuffer(bytearray(_encode_lines([*values])), np.uint8)
+        ends = np.flatnonzero(lines == _NEWLINE)
+        starts = np.append(0, ends + 1)[:-1]
+        lengths = np.where(lines[starts] == _QUOTE, ends - starts - 2, -1)
+        return self.written(Texts(lines, starts + 1, lengths))
 
     def joined(self) -> Bytes:
         return np.concatenate([*self._parts, np.zeros(_CHUNK, np.uint8)])
@@ -102,12 +102,10 @@ class Template:
 
 
 @kernel
-def _needs_escapes(data: Bytes, starts: Ints, lengths: Ints) -> bool:
+def _may_need_escapes(data: Bytes) -> bool:
     found = False
-    for row, start in enumerate(starts):
-        for at in range(start, start + lengths[row]):
-            byte = data[np.uint64(at)]
-            found |= (byte < _SPACE) | (byte == _QUOTE) | (byte == _BACKSLASH)
+    for at in range(len(data)):
+        found |= (data[at] < _SPACE) | (data[at] == _QUOTE) | (data[at] == _BACKSLASH)
     return found
 
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.compiled import kernel
-from stream_app.events import usual
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # A number below 1e11 is seconds, which reaches the year 5138. Each finer unit takes over there.
-_UNIT_ENDS = np.array([1e11, 1e14, 1e17, 1e20])
+_UNIT_ENDS = np.array([1e11, 1e14, 1e17])
+LATEST = 1e20
 _MICROSECONDS = np.array([1e6, 1e3, 1, 1e-3])
 _EXPECTED = "must be an ISO 8601 time before the year 5138, or Unix time"
 
@@ -41,7 +41,7 @@ def microseconds(times: Floats) -> Ints:
 def _scale(times: Floats, out: Ints) -> None:
     for row, moment in enumerate(times):
         unit = 0
-        while unit < len(_MICROSECONDS) - 1 and abs(moment) >= _UNIT_ENDS[unit]:
+        while unit < len(_UNIT_ENDS) and abs(moment) >= _UNIT_ENDS[unit]:
             unit += 1
         out[row] = np.rint(moment * _MICROSECONDS[unit])
 
@@ -56,21 +56,23 @@ def unix_time(value: object) -> float:
         else:
             with suppress(ValueError):
                 value = float(value)
-    if isinstance(value, int | float) and type(value) is not bool and abs(value) < 1e20:
+    if isinstance(value, int | float) and type(value) is not bool and abs(value) < LATEST:
         return float(value)
     raise ValueError(_EXPECTED)
 
 
 def uniform_times(column: list[Any]) -> Floats | None:
     """``unix_time`` of a whole column, quickly, if all are numbers or all RFC 3339 times."""
-    if column and type(column[0]) is not str:
-        times, _ = usual.numbers(column)
-        return times if np.abs(times).max() < _UNIT_ENDS[-1] else None
+    kinds = set(map(type, column))
     with suppress(msgspec.ValidationError, OverflowError, TypeError):
-        moments = msgspec.convert(column, list[datetime])
-        spans = map(sub, moments, repeat(_epoch_for(moments[0]) if moments else _EPOCH))
-        times = np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(column))
-        return times if np.all(times < _UNIT_ENDS[0]) else None
+        if kinds <= {int, float}:
+            times = np.array(column, np.float64)
+            return times if np.all(np.abs(times) < LATEST) else None
+        if kinds == {str}:
+            moments = msgspec.convert(column, list[datetime])
+            spans = map(sub, moments, repeat(_epoch_for(moments[0])))
+            times = np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(column))
+            return times if np.all(times < _UNIT_ENDS[0]) else None
     return None
 
 

@@ -81,8 +81,8 @@ class JsonWriter:
             case Form.TEXT:
                 return [words.texts(column)]
             case Form.RECEIVER:
-                cells = words.texts(column := Texts.of(column))
-                cells[column.missing] = -1
+                cells = words.texts(column)
+                cells[Texts.of(column).missing] = -1
                 return [cells]
             case Form.BY_CLASS:
                 return list(column.T)

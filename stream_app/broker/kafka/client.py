@@ -26,6 +26,7 @@ from aiokafka.errors import (
 )
 from aiokafka.protocol.admin import SaslAuthenticateRequest
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.types import Int32
 
 from stream_app.broker.kafka.credentials import Credentials
 from stream_app.settings.broker import BrokerSettings
@@ -64,6 +65,8 @@ class Connection(AIOKafkaConnection):  # type: ignore[misc]
         return self.connected() and time.monotonic() < self._good_until
 
     async def send(self, request: object, expect_response: bool = True) -> Any:
+        if getattr(request, "IN_PARTS", False) and self._writer:
+            return await self._send_in_parts(request)
         asked = time.monotonic()
         response = await super().send(request, expect_response)
         if isinstance(request, SaslAuthenticateRequest):
@@ -72,6 +75,16 @@ class Connection(AIOKafkaConnection):  # type: ignore[misc]
             if lifetime_ms := getattr(response, "session_lifetime_ms", 0):
                 self._good_until = asked + _SESSION_SHARE * lifetime_ms / 1000
         return response
+
+    async def _send_in_parts(self, request: Any) -> Any:
+        """Its ``parts`` go to the socket as they are. The library would copy them many times."""
+        struct, number = request.prepare(self._versions), self._next_correlation_id()
+        header = struct.build_request_header(correlation_id=number, client_id=self._client_id)
+        parts = [header.encode(), *struct.parts()]
+        self._writer.writelines([Int32.encode(sum(map(len, parts))), *parts])
+        self._requests.append((number, struct, answer := self._loop.create_future()))
+        async with asyncio.timeout(self._request_timeout):
+            return await answer
 
 
 class Client(AIOKafkaClient):  # type: ignore[misc]

@@ -100,21 +100,20 @@ class EpochEndRequest(Request[_EpochEndV3]):  # type: ignore[misc]
 
 
 class _ProduceV7(ProduceRequest_v7):  # type: ignore[misc]
-    def encode(self) -> bytes:
-        """In one join. The library would copy the records once for each level of nesting."""
+    def parts(self) -> list[bytes | memoryview]:
         parts = [_NAME.encode(self.transactional_id), Int16.encode(self.required_acks)]
         parts += Int32.encode(self.timeout), Int32.encode(len(self.topics))
         for topic, batches in self.topics:
             parts += _NAME.encode(topic), Int32.encode(len(batches))
             for partition, batch in batches:
                 parts += Int32.encode(partition), Int32.encode(len(batch)), batch
-        return b"".join(parts)
+        return parts
 
 
 class ProduceRequest(Request[_ProduceV7]):  # type: ignore[misc]
     """A batch for each of some partitions. It is answered once all replicas have them."""
 
-    API_KEY = 0
+    API_KEY, IN_PARTS = 0, True
 
     def __init__(self, transactional_id: str | None, topics: Sequence[object]) -> None:
         self._transactional_id, self._topics = transactional_id, topics

@@ -29,7 +29,7 @@ class JsonEvents:
 
     def rows(self, lines: list[int], values: list[bytes]) -> Rows:
         self._values = self._originals(values) if b'"original"' in b"".join(values) else values
-        decoded, problems = self._layout.decode(self._values)
+        decoded, problems = self._layout.lists(self._values)
         self._top = {key: it for key, it in decoded.items() if any(it) or it.count(UNSET) < len(it)}
         rows = events(lines, {kind: self._fields(kind) for kind in self._names}, self._encode)
         for row in np.flatnonzero(rows.kind == UNREADABLE).tolist():

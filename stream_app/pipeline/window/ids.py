@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Bools, Ints
+from engine.arrays import Bools, Indices, Ints
 from engine.belief.weights import Weights
 from engine.compiled import kernel
 from stream_app.pipeline.identity import NO_ID
@@ -44,24 +44,25 @@ class SeenIds:
 
     def strike_repeats(self, ids: Ints, times: Ints, new: Bools) -> None:
         """Of the messages that are ``new`` so far, those are not that repeat an earlier one."""
-        ordered = np.sort(ids)
-        if np.any((ordered[1:] == ordered[:-1]) & (ordered[1:] != NO_ID)):
-            rows = np.flatnonzero(new & (ids != NO_ID))
-            _strike_repeats(rows[np.argsort(ids[rows], kind="stable")], ids, times, self._span, new)
+        latest = np.full(2 << len(ids).bit_length(), -1, np.int32)
+        _strike_repeats(ids, times, self._span, latest, np.empty(len(ids), np.int32), new)
 
     def _keys(self, ids: Ints, times: Ints) -> Ints:
         return ids + times // (_SPANS_A_KEY * self._span)
 
 
 @kernel
-def _strike_repeats(rows: Ints, ids: Ints, times: Ints, span: int, new: Bools) -> None:
-    """``rows`` come by id, and then in order. The new ones are moved to its front."""
-    first = end = 0
-    for i in range(len(rows)):
-        row = rows[i]
-        if i == 0 or ids[row] != ids[rows[first]]:
-            first = end
-        for k in range(first, end):
-            new[row] &= abs(times[rows[k]] - times[row]) >= span
-        rows[end] = row
-        end += new[row]
+def _strike_repeats(
+    ids: Ints, times: Ints, span: int, latest: Indices, earlier: Indices, new: Bools
+) -> None:
+    """The new rows whose ids share a bucket form a chain, from the ``latest`` back."""
+    for row in range(len(ids)):
+        if ids[row] == NO_ID:
+            continue
+        bucket = ids[row] >> 20 & len(latest) - 1
+        other = latest[bucket]
+        while other >= 0 and new[row]:
+            new[row] = ids[other] != ids[row] or abs(times[other] - times[row]) >= span
+            other = earlier[other]
+        if new[row]:
+            earlier[row], latest[bucket] = latest[bucket], row

@@ -33,6 +33,7 @@ from stream_app.pipeline.window.runs import Run, Wanted, merging, on_disk, writt
 _LENGTH_BITS = 28
 """A key's rows in memory are a chain, known by ``its newest row << _LENGTH_BITS | its length``."""
 _LENGTH = (1 << _LENGTH_BITS) - 1
+_MOST_KEYS_EXPECTED = 1_600_000
 _MERGE_PACE = 24
 """Rows merged for each row added. It has to exceed the number of times that a row is merged."""
 
@@ -74,7 +75,7 @@ class RowStore:
         self.words = np.empty(2 * words, np.int64)
         """The rows in memory, and after them what was last read from disk."""
         self.end = 1
-        self._chains = KeyTable()
+        self._chains = KeyTable(expected=min(words // (HEAD + 1), _MOST_KEYS_EXPECTED))
         self._runs: list[Run] = []
         self._merge: Generator[int, None, None] | None = None
         self._stale: list[Run] = []
