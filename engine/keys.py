@@ -9,7 +9,6 @@ ABSENT = -1
 """The value of a key that has none yet."""
 
 _FREE = np.iinfo(np.int64).min
-_MAX_LOAD = 0.75
 _GROWTH, _LONG_STEP = 1.5, 8
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -24,10 +23,13 @@ class KeyTable:
     [90, 71, -1]
     """
 
-    def __init__(self, expected: int = 0) -> None:
-        """Up to the ``expected`` number of keys, it grows in few long steps."""
+    def __init__(self, expected: int = 0, load: float = 0.75) -> None:
+        """Up to the ``expected`` number of keys, it grows in few long steps.
+
+        ``load`` is how full it may be. With less, it is quicker to find that a key is absent.
+        """
         self._cells = np.full((8, 2), _FREE)
-        self._size, self._expected = 0, expected
+        self._size, self._expected, self._load = 0, expected, load
 
     def __len__(self) -> int:
         return self._size
@@ -59,10 +61,10 @@ class KeyTable:
 
     def place(self, keys: Ints) -> Ints:
         """The slot of each key, valid until the next call. A new key's value is ``ABSENT``."""
-        if (needed := self._size + len(keys)) > _MAX_LOAD * len(self._cells):
+        if (needed := self._size + len(keys)) > self._load * len(self._cells):
             old_keys, old_values = self.items()
             room = max(needed * _GROWTH, min(needed * _LONG_STEP, self._expected))
-            self._cells = np.full((int(room / _MAX_LOAD), 2), _FREE)
+            self._cells = np.full((int(room / self._load), 2), _FREE)
             self._size = 0
             slots = self.place(old_keys)
             self.values[slots] = old_values

@@ -102,11 +102,10 @@ def _update(
     width, variance = len(x), np.float32(0)
     for j in range(width):
         u[j] = 0
-    for i in range(width):
-        signal = x[i]
-        if signal:
-            for j in range(width):
-                u[j] += signal * spread[which, i, j]
+    for i in range(0, width, 4):
+        a, b, c, d, rows = x[i], x[i + 1], x[i + 2], x[i + 3], spread[which, i : i + 4]
+        for j in range(width if a or b or c or d else 0):
+            u[j] += (a * rows[0, j] + b * rows[1, j]) + (c * rows[2, j] + d * rows[3, j])
     for i in range(width):
         variance += u[i] * x[i]
     doubt = max(float(variance), 0.0)
@@ -120,10 +119,9 @@ def _update(
         weights[i] += gain * u[i]
         u[i] *= root
     for i in range(width):
-        factor = u[i]
-        if factor:
-            for j in range(width):
-                spread[which, i, j] -= factor * u[j]
+        factor, row = u[i], spread[which, i]
+        for j in range(width if factor else 0):
+            row[j] -= factor * u[j]
 
 
 @step

@@ -1,5 +1,7 @@
 """The verdicts on each sender, receiver, pair and subject, as they stood at any time.
 
+A pair that is new has none, and reads those on the first messages of others to its receiver.
+
 A message reads the verdicts that are dated before it. There is no clock, so verdicts and messages
 may come in any order, and a wrong date harms nothing else.
 """
@@ -16,6 +18,7 @@ from engine.learning.layout import (
     FROM_SENDER,
     HIGH,
     NEVER,
+    PAIR,
     SURGE,
     TIME,
     UNIT,
@@ -28,6 +31,8 @@ from engine.learning.verdicts import VerdictRows
 
 HARMFUL, HARMLESS, HARMFUL_OF_LATE, ALL_OF_LATE, HARMFUL_OF_TEN, ALL_OF_TEN = range(6)
 """What is counted of a history's verdicts. The first four fade; the last two are for people."""
+OF_STRANGERS = 6
+"""In what a message reads, 1 where the receiver's strangers stand in for a new pair."""
 _VOUCHES, _CLASSES = 6, 8
 """A verdict vouches for a sender's high scores if it found one of them harmless."""
 _START, _LENGTH, _ROOM, _FROM, _TO, _LATEST = range(6)
@@ -49,7 +54,7 @@ class _Lists(NamedTuple):
 class VerdictHistories:
     def __init__(self, shape: Shape, memory: int) -> None:
         self._shape, self._memory = shape, float(memory)
-        self._numbers, self._end = KeyTable(), 0
+        self._numbers, self._end = KeyTable(load=0.5), 0
         self._lists = _Lists(
             np.zeros(0, np.int32), np.zeros((0, 6), np.int64), np.zeros((0, 16), np.float32)
         )
@@ -78,11 +83,12 @@ class VerdictHistories:
         numbers = self._numbers.find(keys.ravel())
         self._lists.spans[numbers[numbers >= 0], _FROM] = NEVER
 
-    def read(self, verdicts: VerdictRows, keys: Ints, seen: Sightings) -> Singles:
+    def read(self, verdicts: VerdictRows, keys: Ints, strangers: Ints, seen: Sightings) -> Singles:
         """The counts of each history of each message. It also writes the signals of the classes."""
-        counts = np.zeros((*keys.shape, ALL_OF_TEN + 1), np.float32)
+        counts = np.zeros((*keys.shape, OF_STRANGERS + 1), np.float32)
         if len(self._numbers):
-            numbers, shape = self._numbers.find(keys.ravel()).reshape(keys.shape), self._shape
+            find, shape = self._numbers.find, self._shape
+            numbers = find(keys.ravel()).reshape(keys.shape), find(strangers)
             _read(self._lists, verdicts, numbers, seen, shape, shape.width, self._memory, counts)
         return counts
 
@@ -182,6 +188,12 @@ def _count(
 
 
 @step
+def _has_any(lists: _Lists, verdicts: VerdictRows, number: int, time: int) -> bool:
+    entries, spans, _ = lists
+    return bool(number >= 0 and verdicts.ids[entries[spans[number, _START]], TIME] < time)
+
+
+@step
 def _write_classes(
     counts: Singles, number: int, left: float, classes: int, signals: Signals, row: int, first: int
 ) -> None:
@@ -195,15 +207,14 @@ def _write_classes(
 def _read(
     lists: _Lists,
     verdicts: VerdictRows,
-    numbers: Ints,
+    found: tuple[Ints, Ints],
     seen: Sightings,
     shape: Shape,
     width: int,
     memory: float,
     out: Singles,
 ) -> None:
-    _, spans, counts = lists
-    ids, _, signals = seen
+    (_, spans, counts), (numbers, strangers), (ids, _, signals) = lists, found, seen
     for row in range(len(numbers)):
         time = ids[row, TIME]
         for history in range(numbers.shape[1]):
@@ -211,6 +222,9 @@ def _read(
             prefetch(spans, coming * spans.shape[1] + _FROM)
             prefetch(counts, coming * counts.shape[1])
             number = numbers[row, history]
+            is_first = history == PAIR and strangers[row] >= 0
+            if is_first and not _has_any(lists, verdicts, number, time):
+                number, out[row, history, OF_STRANGERS] = strangers[row], 1
             if number < 0:
                 continue
             if not spans[number, _FROM] < time <= spans[number, _TO]:

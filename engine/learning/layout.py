@@ -86,6 +86,13 @@ class Shape(NamedTuple):
         return fitted
 
 
+def stranger_keys(ids: Ints, signals: Signals) -> Ints:
+    """For a sender's first message to a receiver, the key of all such messages to it, or else 0."""
+    receiver = ids[:, RECEIVER]
+    first = (signals[:, BLOCK * (1 + PAIR) + KNOWN] == 0) & (receiver != 0)
+    return np.where(first, pair(receiver, 1), 0)
+
+
 def history_keys(ids: Ints) -> Ints:
     """The key of each history of each message, or 0 where it has none."""
     sender, receiver = ids[:, SENDER], ids[:, RECEIVER]

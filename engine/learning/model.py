@@ -11,6 +11,7 @@ from engine.learning.layout import (
     FINAL,
     FROM_SENDER,
     NAME,
+    NEVER,
     ON_SUBJECT,
     RECEIVER,
     SENDER,
@@ -20,6 +21,7 @@ from engine.learning.layout import (
     Sightings,
     Singles,
     history_keys,
+    stranger_keys,
 )
 from engine.learning.recent import RecentMessages
 from engine.learning.traffic import Traffic
@@ -78,9 +80,9 @@ class OnlineModel:
     def restore(self, new: VerdictRows) -> None:
         """Take verdicts that already have all that is known of their messages."""
         rows, corrected = self.verdicts.add(new)
-        held = self.verdicts.rows
-        self._histories.recount(history_keys(held.ids[corrected]))
-        self._enter(rows, history_keys(held.ids[rows])[:, FROM_SENDER:])
+        if len(corrected):
+            self._histories.recount(self._keys_of(corrected))
+        self._enter(rows, self._keys_of(rows))
         self._trail.add(rows, corrected)
         if len(self.verdicts) > self._limits.verdicts:
             self._keep_verdicts(np.arange(len(self.verdicts))[-self._limits.verdicts * 3 // 4 :])
@@ -90,7 +92,8 @@ class OnlineModel:
         new, keys = self._are_new(seen), history_keys(seen.ids)
         awaited = self._meet(seen, keys)
         self.traffic.count(keys, seen, new)
-        counts = self._histories.read(self.verdicts.rows, keys, seen)
+        strangers = self._enter_strangers(seen, *awaited)
+        counts = self._histories.read(self.verdicts.rows, keys, strangers, seen)
         estimates = self._trail.follow(seen, counts, awaited)
         self._remember(seen, audit, new)
         return Weighing(keys, counts, estimates)
@@ -100,6 +103,7 @@ class OnlineModel:
         new, keys = self._are_new(seen), history_keys(seen.ids)
         messages, rows = self._meet(seen, keys)
         self.verdicts.rows.signals[rows] = seen.signals[messages]
+        self._enter_strangers(seen, messages, rows)
         self._trail.add(rows, corrected=rows[:0])
         self.traffic.count(keys, seen._replace(signals=seen.signals.copy()), new)
         self._remember(seen, audit, new)
@@ -151,6 +155,18 @@ class OnlineModel:
             held.odds[rows] = seen.odds[messages]
             self._histories.recount(keys[messages, FROM_SENDER])
         return messages, rows
+
+    def _keys_of(self, rows: Ints) -> Ints:
+        """The histories of these verdicts. Only its message can tell if one is on a stranger."""
+        ids, held = self.verdicts.rows.ids[rows], self.verdicts.rows
+        strangers = stranger_keys(ids, held.signals[rows]) * (held.sent[rows] != NEVER)
+        return np.column_stack([history_keys(ids)[:, FROM_SENDER:], strangers])
+
+    def _enter_strangers(self, seen: Sightings, messages: Ints, rows: Ints) -> Ints:
+        strangers = stranger_keys(seen.ids, seen.signals)
+        if len(rows):
+            self._enter(rows, strangers[messages, None])
+        return strangers
 
     def _enter(self, rows: Ints, keys: Ints) -> None:
         says = self.verdicts.rows.label[rows] != self._shape.whole

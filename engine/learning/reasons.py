@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Indices, Ints
 from engine.compiled import kernel, step
-from engine.learning.histories import ALL_OF_TEN, HARMFUL_OF_TEN
+from engine.learning.histories import ALL_OF_TEN, HARMFUL_OF_TEN, OF_STRANGERS
 from engine.learning.layout import (
     BLOCK,
     COUNT,
@@ -37,6 +37,7 @@ class Ground(IntEnum):
     HABITS = 4
     UNFAMILIAR_TEXT = 5
     SUDDEN_CHANGE = 6
+    STRANGERS = 7
 
 
 class Reason(NamedTuple):
@@ -101,7 +102,8 @@ def _explain(
             )
             weight = sign * (effect[block + RATE] + effect[block + RECENT])
             if weight > 0 and (harmful > 0 if raises else 2 * harmful < verdicts):
-                said = int(harmful) << 12 | int(verdicts) << 16 | code | Ground.VERDICTS.value
+                ground = Ground.STRANGERS if counts[row, history, OF_STRANGERS] else Ground.VERDICTS
+                said = int(harmful) << 12 | int(verdicts) << 16 | code | ground.value
                 _offer(
                     weights,
                     reasons,

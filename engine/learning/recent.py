@@ -1,9 +1,12 @@
 """Keeps the signals of recent messages until their verdicts come."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.arrays import Ints
-from engine.compiled import kernel, prefetch
+from engine.compiled import copy_bytes, kernel, prefetch, step
 from engine.learning.layout import NAME, RECEIVER, SENDER, Shape, Sightings
 
 
@@ -27,12 +30,13 @@ class RecentMessages:
         return sum(column[: len(self)].nbytes for column in self.ring) + 24 * len(self)
 
     def add(self, seen: Sightings, rows: Ints) -> None:
+        seen = Sightings(*map(np.ascontiguousarray, seen))
         _add(self.ring, self._latest, self._earlier, self._count, seen, rows)
         self._count += len(rows)
 
     def find(self, names: Ints) -> Ints:
         """The row in the ring of the latest message of each name, or -1."""
-        rows = np.full(len(names), -1)
+        rows = np.empty(len(names), np.int64)
         _find(self.ring.ids, self._latest, self._earlier, self._count, names, rows)
         return rows
 
@@ -46,29 +50,44 @@ class RecentMessages:
         ids[np.isin(ids[:, SENDER], nodes) | np.isin(ids[:, RECEIVER], nodes)] = 0
 
 
+@step
+def _bucket(latest: Ints, name: int) -> int:
+    return (name & 0xFFFFFFFF) * len(latest) >> 32
+
+
+@step
+def _copy_row(source: NDArray[Any], row: int, target: NDArray[Any], at: int) -> None:
+    size = source.strides[0]
+    copy_bytes(source, row * size, size, target, at * size)
+
+
 @kernel
 def _add(
     ring: Sightings, latest: Ints, earlier: Ints, count: int, seen: Sightings, rows: Ints
 ) -> None:
-    ids, odds, signals = ring
-    new_ids, new_odds, new_signals = seen
+    at = count % len(earlier)
     for number, row in enumerate(rows):
-        at, bucket = (count + number) % len(earlier), new_ids[row, NAME] % len(latest)
+        prefetch(latest, _bucket(latest, seen.ids[rows[min(number + 8, len(rows) - 1)], NAME]))
+        bucket = _bucket(latest, seen.ids[row, NAME])
         earlier[at], latest[bucket] = latest[bucket], count + number + 1
-        for column in range(ids.shape[1]):
-            ids[at, column] = new_ids[row, column]
-        for column in range(odds.shape[1]):
-            odds[at, column] = new_odds[row, column]
-        for column in range(signals.shape[1]):
-            signals[at, column] = new_signals[row, column]
+        _copy_row(seen.ids, row, ring.ids, at)
+        _copy_row(seen.odds, row, ring.odds, at)
+        _copy_row(seen.signals, row, ring.signals, at)
+        at = at + 1 if at + 1 < len(earlier) else 0
 
 
 @kernel
 def _find(ids: Ints, latest: Ints, earlier: Ints, count: int, names: Ints, rows: Ints) -> None:
+    """It first finds where each chain begins, so that the waits for memory overlap."""
+    oldest = max(count - len(earlier), 0)
     for row, name in enumerate(names):
-        prefetch(latest, names[min(row + 8, len(names) - 1)] % len(latest))
-        number = latest[name % len(latest)]
-        while number > max(count - len(earlier), 0):
+        rows[row] = latest[_bucket(latest, name)]
+    for row, name in enumerate(names):
+        coming = max(rows[min(row + 8, len(names) - 1)] - 1, 0) % len(earlier)
+        prefetch(ids, coming * ids.shape[1] + NAME)
+        prefetch(earlier, coming)
+        number, rows[row] = rows[row], -1
+        while number > oldest:
             at = (number - 1) % len(earlier)
             if ids[at, NAME] == name:
                 rows[row] = at

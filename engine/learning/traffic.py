@@ -205,7 +205,7 @@ def _count(
             return row
         second, usual = ids[row, TIME] // 1_000_000, min(max(totals[_MEAN], 0.01), 0.99)
         for history in range(histories):
-            prefetch(rows, _home(rows, keys[min(row + 3, len(keys) - 1), history]))
+            prefetch(rows, _home(rows, keys[min(row + 4, len(keys) - 1), history]))
             at = found[history] = _find(rows, keys[row, history]) if keys[row, history] else -1
             if at >= 0:
                 _read(rows[at], second, usual, signals, row, BLOCK * (1 + history))
@@ -221,7 +221,9 @@ def _count(
             key = keys[row, history]
             if not key:
                 continue
-            at = _find(rows, key)
+            at = found[history]
+            if at < 0 or rows[at]["key"] != key:  # Another of its keys may have taken the row.
+                at = _find(rows, key)
             if at < 0:
                 at = _claim(rows, totals, key)
                 sender = ids[row, SENDER] if history in (FROM_SENDER, PAIR) else 0

@@ -41,7 +41,7 @@ class VerdictTable:
         nothing = shape.blank(0).ids, np.zeros(0, np.uint8), np.zeros(0, np.bool_)
         self.rows = VerdictRows.of(shape, *nothing)
         """With room to spare at the end."""
-        self._latest, self._earlier = KeyTable(), np.zeros(0, np.int64)
+        self._latest, self._earlier = KeyTable(load=0.5), np.zeros(0, np.int64)
 
     def __len__(self) -> int:
         return self._count

@@ -17,7 +17,7 @@ from stream_app.events.strings import Strings
 from stream_app.events.values import Values, pack
 
 _OPEN, _CLOSE = b"{}"
-_PIECE = 256
+_PIECE = 64
 """So many records are Python objects at a time. They stay in the processor's cache."""
 
 Tree = dict[str, "Tree"]

@@ -226,7 +226,8 @@ class ClassifierWorker:
         if len(times := partition.take_input(part, records)) and paced:
             waiting -= len(part.values)
             partition.publish(self._pacing.advance(at.partition, times, waiting, self._clock()))
-            await asyncio.sleep(0)  # So that observations come and go between the slices.
+            if len(self._owners) < partition.share.progress.partitions:
+                await asyncio.sleep(0)  # So that observations come and go between the slices.
         return part.end
 
     async def _follow_topics(self) -> None:

@@ -42,6 +42,8 @@ def _words(code: int, harm: str, fields: tuple[str, ...]) -> str:
     match ground:
         case Ground.VERDICTS:
             return _verdicts(which, harmful, verdicts, harm)
+        case Ground.STRANGERS:
+            return _verdicts("from strangers to this receiver", harmful, verdicts, harm)
         case Ground.SCORES:
             return f"Earlier messages {which} scored {'higher' if raises else 'lower'} than most"
         case Ground.NEW:
