@@ -180,7 +180,7 @@ def _learn_harm(
     first = belief[_LOSSES + 1] = _MEMORY * belief[_LOSSES + 1] + _loss(odds[CAUTIOUS], harm)
     second = belief[_LOSSES + 2] = _MEMORY * belief[_LOSSES + 2] + _loss(odds[BOLD], harm)
     least = min(plain, first, second)
-    a, b, c = np.exp((least - plain) / 2), np.exp((least - first) / 2), np.exp((least - second) / 2)
+    a, b, c = np.exp((least - plain) / 3), np.exp((least - first) / 3), np.exp((least - second) / 3)
     belief[_CAUTIOUS_SHARE], belief[_BOLD_SHARE] = b / (a + b + c), c / (a + b + c)
 
 

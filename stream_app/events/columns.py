@@ -106,15 +106,13 @@ def _taken(column: Any, rows: Ints) -> Any:
 
 
 def _store(column: Any) -> Any:
-    if isinstance(column, Spans):
-        return msgspec.Raw(column.packed())
-    if isinstance(column, Masses):
-        parts = column.counts.astype(np.uint16), column.sets, column.values
-        return {"masses": [_store(part) for part in parts]}
     if isinstance(column, np.ndarray):
         data = np.ascontiguousarray(column).data
         return {"type": column.dtype.str, "shape": column.shape, "data": data}
-    return column
+    if isinstance(column, Masses):
+        parts = column.counts.astype(np.uint16), column.sets, column.values
+        return {"masses": [*map(_store, parts)]}
+    return msgspec.Raw(column.packed()) if isinstance(column, Spans) else column
 
 
 def _load(stored: Any) -> Any:

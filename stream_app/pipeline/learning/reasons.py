@@ -25,13 +25,17 @@ _SPAM = frozenset({"pc", "ic"})
 
 def reasons_in_words(settings: Settings, reasons: Indices) -> Sentences:
     """For each row of ``Decisions.reasons``, a sentence for each reason, the weightiest first."""
-    frame = Frame(settings.belief.frames.messages)
-    harmful = [frame.classes[bit] for bit in frame.members(settings.belief.harmful_mask() or 1)]
-    harm = "spam" if {name.lower() for name in harmful} == _SPAM else " or ".join(harmful)
+    harm = _name_of_harm(settings.belief.frames.messages, settings.belief.harmful_mask())
     given, chosen = reasons != 0, np.full(reasons.shape, -1)
     codes, chosen[given] = np.unique(reasons[given], return_inverse=True)
     texts = [_words(code, harm, settings.learning.fields) for code in codes.tolist()]
     return Sentences(texts, chosen)
+
+
+@cache
+def _name_of_harm(classes: tuple[str, ...], mask: int) -> str:
+    harmful = [classes[bit] for bit in Frame(classes).members(mask or 1)]
+    return "spam" if {name.lower() for name in harmful} == _SPAM else " or ".join(harmful)
 
 
 @cache
