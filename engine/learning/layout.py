@@ -70,12 +70,12 @@ class Shape(NamedTuple):
         return BLOCK * (1 + self.histories)
 
     def blank(self, rows: int) -> Sightings:
-        signals = self.width + self.classes * (1 + self.histories - FROM_SENDER)
-        return Sightings(
-            np.zeros((rows, SUBJECT + 1 + self.fields), np.int64),
-            np.zeros((rows, FINAL + 1), np.float32),
-            np.zeros((rows, signals), np.int8),
-        )
+        return self.unweighed(np.zeros((rows, SUBJECT + 1 + self.fields), np.int64))
+
+    def unweighed(self, ids: Ints) -> Sightings:
+        width = self.width + self.classes * (1 + self.histories - FROM_SENDER)
+        odds = np.zeros((len(ids), FINAL + 1), np.float32)
+        return Sightings(ids, odds, np.zeros((len(ids), width), np.int8))
 
     def without_fields(self, signals: Signals, old: "Shape") -> Signals:
         """Signals that were made for other further fields, with those of the fields left blank."""

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.belief.mass import NEGLIGIBLE
 from engine.belief.masses import Masses, Sparse
 from engine.compiled import kernel, step
@@ -29,13 +29,15 @@ _LEAST_SCORE = 1e-3
 _BETP, _PLAUSIBILITY = range(2)
 
 
-def describe(shape: Shape, content: Masses, combined: Masses) -> tuple[Sightings, Floats]:
+def describe(
+    shape: Shape, ids: Ints, content: Masses, combined: Masses
+) -> tuple[Sightings, Floats]:
     """What messages say of themselves, and their classes' BetP and plausibility.
 
     It fills in their first two odds, the first block of signals up to ``UNSCORED``, and the
     logarithm of each class's BetP.
     """
-    seen, chances = shape.blank(len(content)), np.zeros((len(content), 2, shape.classes))
+    seen, chances = shape.unweighed(ids), np.zeros((len(content), 2, shape.classes))
     sources = content.arrays, combined.arrays
     _describe(*sources, *_shares(shape), shape.harmful, shape.width, *seen[1:], chances)
     return seen, chances

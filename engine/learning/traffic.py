@@ -81,8 +81,9 @@ class Traffic:
             done = _count(self._rows, self.totals, room, keys, seen, new, done)
 
     def rows(self) -> Rows:
-        held: Rows = self._rows[self._rows["count"] > 0]
-        return held
+        """A copy of those in use. As plain words, they are copied several times as fast."""
+        words = self._rows.view(np.int64).reshape(len(self._rows), -1)
+        return words.compress(self._rows["count"] > 0, axis=0).view(ROW).ravel()
 
     def restore(self, rows: Rows) -> None:
         self._room(len(rows))

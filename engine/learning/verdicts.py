@@ -26,7 +26,7 @@ class VerdictRows(NamedTuple):
 
     @classmethod
     def of(cls, shape: Shape, ids: Ints, label: Bytes, sampled: Bools) -> "VerdictRows":
-        never, (_, odds, signals) = np.full(len(ids), NEVER), shape.blank(len(ids))
+        never, (_, odds, signals) = np.full(len(ids), NEVER), shape.unweighed(ids)
         return cls(ids, never, ids[:, TIME].copy(), label, sampled, never.copy(), odds, signals)
 
     def take(self, rows: Ints | slice) -> "VerdictRows":

@@ -1,6 +1,6 @@
 """The batches that pass between the stages. Times are microseconds since the Unix epoch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Annotated, Any, ClassVar, Self
@@ -12,7 +12,7 @@ from engine.belief.decision import MILLION as MILLION
 from engine.belief.masses import Masses
 from stream_app.events.columns import Columns
 from stream_app.events.forms import Form, Json
-from stream_app.events.strings import Texts
+from stream_app.events.strings import Spans, Strings, Texts
 
 SECOND = 1_000_000
 PUBLIC = ""
@@ -21,6 +21,11 @@ NO_RISK = -1
 """The risk of a message without any evidence."""
 REASONS_WIDTH = 3
 """The most reasons that a decision gives."""
+
+_OF_A_MESSAGE: Mapping[str, type[Spans[Any]]] = {
+    **dict.fromkeys(("id", "sender", "receiver", "subject"), Texts),
+    "copied": Strings,
+}
 
 AttributeValue = str | float | list[float]
 """A linguistic term or a category, a number, or a trapezoid."""
@@ -37,6 +42,7 @@ class Messages(Columns):
     """Messages that were read, one row for each receiver."""
 
     VERSION: ClassVar[int] = 2
+    SPANS: ClassVar = _OF_A_MESSAGE
 
     time: Ints
     arrived: Ints
@@ -159,6 +165,7 @@ class Decisions(Columns):
     """
 
     VERSION: ClassVar[int] = 2
+    SPANS: ClassVar = _OF_A_MESSAGE
 
     id: Annotated[Sequence[str | None], Json("id", Form.TEXT)]
     time: Annotated[Ints, Json("time", Form.MILLIONTHS)]

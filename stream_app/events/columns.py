@@ -1,6 +1,6 @@
 """Batches held as columns: how they are cut, joined and stored."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from itertools import chain
@@ -17,6 +17,10 @@ from stream_app.events.strings import Spans
 
 MAX_PACKED_BYTES = 900_000
 """Leaves room for a key and headers within Kafka's default limit of 1 MB."""
+
+_decode = msgspec.msgpack.decode
+_VERSIONED = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw])
+_COLUMNS = msgspec.msgpack.Decoder(dict[str, msgspec.Raw])
 
 
 class FormatError(ServiceError):
@@ -37,6 +41,8 @@ class Columns:
 
     VERSION: ClassVar[int] = 1
     """Of this type's stored form. A change of fields raises it, and adds a step to ``upgrade``."""
+    SPANS: ClassVar[Mapping[str, type[Spans[Any]]]] = {}
+    """The lists that are unpacked with no Python object for each item."""
 
     @classmethod
     def upgrade(cls, version: int, columns: dict[str, Any]) -> dict[str, Any]:
@@ -87,9 +93,12 @@ class Columns:
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        version, stored = msgspec.msgpack.decode(packed)
+        version, stored = _VERSIONED.decode(packed)
         check_format(version, cls.__name__, cls.VERSION)
-        columns = {name: _load(column) for name, column in stored.items()}
+        columns = {}
+        for name, raw in _COLUMNS.decode(stored).items():
+            spans = cls.SPANS.get(name)
+            columns[name] = spans.unpacked(bytearray(raw)) if spans else _load(_decode(raw))
         return cls(**(columns if version == cls.VERSION else cls.upgrade(version, columns)))
 
 

@@ -54,8 +54,9 @@ class _Masks:
             found = np.array([self.of(name or "") for name in names.take(new[first])])
             masks[new] = found[each]
             if len(self._known) < _SPELLINGS:
-                slots = self._known.place(keys)
-                self._known.values[slots] = found
+                kept = np.flatnonzero(found)[:_SPELLINGS]
+                slots = self._known.place(keys[kept])
+                self._known.values[slots] = found[kept]
         return masks.astype(np.uint8)
 
 

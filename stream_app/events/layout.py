@@ -16,9 +16,12 @@ from stream_app.events.records import MAX_RECORD_BYTES
 from stream_app.events.strings import Strings
 from stream_app.events.values import Values, pack
 
-_OPEN, _CLOSE = b"{}"
+_OPEN, _CLOSE, _OPEN_LIST = b"{}["
+MAX_DEPTH = 200
+"""Of the fields that are read. It leaves room on Python's stack for whatever is done with them."""
 _PIECE = 64
 """So many records are Python objects at a time. They stay in the processor's cache."""
+_TOO_DEEP = f"the record is nested too deeply: the limit is {MAX_DEPTH} levels"
 
 Tree = dict[str, "Tree"]
 
@@ -82,7 +85,9 @@ class Layout:
             problems[row] = f"the record has {len(value):,} bytes, and the limit is 1 MB"
         else:
             try:
-                return self._decoder.decode(value)
+                if not _is_too_deep(record := self._decoder.decode(value), value):
+                    return record
+                problems[row] = _TOO_DEEP
             except (ValueError, RecursionError) as error:
                 problems[row] = _reason(error)
         return self._blank
@@ -90,13 +95,26 @@ class Layout:
 
 @kernel
 def _find_ends(data: Bytes, starts: Ints, lengths: Ints, ends: Ints, doubtful: Bools) -> None:
-    """Where each line ends, and which pieces have one that is too long or not in braces."""
+    """Where each line ends, and which pieces have one that must be looked at alone."""
     ends[0] = 0
     for row, length in enumerate(lengths):
-        ends[row + 1], start = ends[row] + max(length, 0) + 1, starts[row]
-        sized = 0 < length <= MAX_RECORD_BYTES
-        if not (sized and data[start] == _OPEN and data[start + length - 1] == _CLOSE):
+        ends[row + 1], start, opened = ends[row] + max(length, 0) + 1, starts[row], 0
+        for at in range(start, start + length if length > 2 * MAX_DEPTH else start):
+            opened += (data[np.uint64(at)] == _OPEN) | (data[np.uint64(at)] == _OPEN_LIST)
+        modest = 0 < length <= MAX_RECORD_BYTES and opened <= MAX_DEPTH
+        if not (modest and data[start] == _OPEN and data[start + length - 1] == _CLOSE):
             doubtful[row // _PIECE] = True
+
+
+def _is_too_deep(record: Any, written: bytes) -> bool:
+    if written.count(_OPEN) + written.count(_OPEN_LIST) <= MAX_DEPTH:
+        return False
+    level = [msgspec.to_builtins(record)]
+    for _ in range(MAX_DEPTH):
+        inner = chain.from_iterable(it.values() if type(it) is dict else it for it in level)
+        if not (level := [it for it in inner if type(it) in (dict, list)]):
+            return False
+    return True
 
 
 def _columns(values: list[Values], tree: Tree, prefix: str = "") -> Iterator[tuple[str, Values]]:
@@ -121,7 +139,7 @@ def _struct(tree: Tree) -> Any:
 
 def _reason(error: Exception) -> str:
     if isinstance(error, RecursionError):
-        return "the record is nested too deeply"
+        return _TOO_DEEP
     if isinstance(error, msgspec.ValidationError):
         return f"the record is not a JSON object of the expected shape: {error}"
     return f"the record is not JSON: {str(error).removeprefix('JSON is malformed: ')}"

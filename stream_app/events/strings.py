@@ -46,7 +46,13 @@ class Spans(Sequence[Item]):
         if isinstance(values, Spans):
             return values if isinstance(values, cls) else cls(*values.arrays)
         _encode_into(values, packed := bytearray())
-        data, (starts, lengths) = np.frombuffer(packed, np.uint8), np.empty((2, len(values)), int)
+        return cls.unpacked(packed)
+
+    @classmethod
+    def unpacked(cls, packed: bytearray) -> Self:
+        """From a list in MessagePack."""
+        data = np.frombuffer(packed, np.uint8)
+        starts, lengths = np.empty((2, _count(data)), np.int64)
         if not _locate(data, starts, lengths):
             raise TypeError("expected only text, bytes and None")
         return cls(data, starts, lengths)
@@ -58,9 +64,14 @@ class Spans(Sequence[Item]):
 
     @classmethod
     def concatenate(cls, parts: Sequence[AnyStrings]) -> Self:
-        data, starts, lengths = zip(*(cls.of(part).arrays for part in parts), strict=True)
-        shifts = np.repeat(np.cumsum([0, *map(len, data[:-1])]), [*map(len, starts)])
-        return cls(np.concatenate(data), np.concatenate(starts) + shifts, np.concatenate(lengths))
+        """In a new buffer that holds nothing else."""
+        spans = [*map(cls.of, parts)]
+        lengths = np.concatenate([part.lengths for part in spans])
+        data, starts = np.empty(_size(lengths), np.uint8), np.empty(len(lengths), np.int64)
+        row = at = 0
+        for part in spans:
+            row, at = row + len(part), _join(*part.arrays, False, data, starts[row:], at)
+        return cls(data, starts, lengths)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -102,7 +113,8 @@ class Spans(Sequence[Item]):
 
     def lines(self) -> Bytes:
         """All of them, each with a line break after it."""
-        _join(*self.arrays, lines := np.empty(self.nbytes + len(self), np.uint8))
+        lines = np.empty(self.nbytes + len(self), np.uint8)
+        _join(*self.arrays, True, lines, np.empty(len(self), np.int64), 0)
         return lines
 
     def _item(self, row: int) -> Any:
@@ -143,6 +155,11 @@ class Texts(Spans[Any]):
 
 
 @kernel
+def _count(packed: Bytes) -> int:
+    return read_head(packed, 0)[0]
+
+
+@kernel
 def _locate(packed: Bytes, starts: Ints, lengths: Ints) -> bool:
     _, at = read_head(packed, 0)
     for row in range(len(starts)):
@@ -173,9 +190,12 @@ def _pack(data: Bytes, starts: Ints, lengths: Ints, marker: int, out: Bytes) -> 
 
 
 @kernel
-def _join(data: Bytes, starts: Ints, lengths: Ints, out: Bytes) -> None:
-    at = 0
+def _join(
+    data: Bytes, starts: Ints, lengths: Ints, breaks: bool, out: Bytes, new_starts: Ints, at: int
+) -> int:
     for row, start in enumerate(starts):
         copy_bytes(data, start, max(lengths[row], 0), out, at)
-        at += max(lengths[row], 0) + 1
-        out[at - 1] = _NEWLINE
+        new_starts[row], at = at, at + max(lengths[row], 0) + breaks
+        if breaks:
+            out[at - 1] = _NEWLINE
+    return at

@@ -1,4 +1,4 @@
-"""Cuts and joins what ``Columns.pack`` made, at a tenth of the cost of unpacking it."""
+"""Cuts and joins what ``Columns.pack`` made, without unpacking it."""
 
 from collections.abc import Sequence
 from itertools import chain, groupby

@@ -137,7 +137,7 @@ def _remove_rows(storage: Storage, kind: str, condition: str) -> None:
 
 
 def _pieces(storage: Storage, table: str, condition: str) -> list[int]:
-    query = f"SELECT DISTINCT number // {ROWS} FROM {table} WHERE {condition} ORDER BY 1"
+    query = f"SELECT DISTINCT number // {ROWS} FROM {table} WHERE {condition}"
     return storage.index.column(query)
 
 

@@ -107,9 +107,9 @@ class BeliefNetwork:
         if len(self) > _HEADROOM * self._limit:
             self._cut_back()
 
-    def refuse_edges(self, nodes: list[str], times: Ints) -> None:
+    def refuse_edges(self, nodes: Ints, times: Ints) -> None:
         """Edges come on a topic of their own, so those from before an erasure may come after it."""
-        self._erasures.add(hashes(nodes), np.minimum(times, self._now()))
+        self._erasures.add(nodes, np.minimum(times, self._now()))
 
     def beliefs(self, senders: Ints, receivers: Ints, times: Ints) -> tuple[Masses, Masses]:
         """The masses of each message's sender and link, from the hashes of its ends."""
@@ -171,7 +171,7 @@ class BeliefNetwork:
         self._rows[gone] = NO_ID
         # Never stored. It keeps a backlog of the node's messages apart from a successor's.
         self.deletions.add(nodes[erased], events.time[erased])
-        self.refuse_edges([events.node[row] for row in erased], events.time[erased])
+        self.refuse_edges(nodes[erased], events.time[erased])
         return last.find(nodes)
 
     def _on_own_frames(self, versions: Versions, frames: FrameSettings | None) -> Versions:

@@ -19,4 +19,4 @@ class LearningSettings(Section):
     max_messages: int = Field(1_000_000, ge=1000)
     """The most messages that can wait for a verdict, at about 180 bytes each."""
     max_verdicts: int = Field(1_000_000, ge=1000)
-    """The most verdicts held, at about 550 bytes each. Past it, the first to arrive are dropped."""
+    """The most verdicts held, at about 600 bytes each. Past it, the first to arrive are dropped."""

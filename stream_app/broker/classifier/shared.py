@@ -11,6 +11,7 @@ from engine.arrays import Ints
 from stream_app.events.batches import Nodes, Verdicts
 from stream_app.events.columns import Columns
 from stream_app.pipeline.history import NEVER
+from stream_app.pipeline.identity import hashes
 from stream_app.pipeline.learning import Learner, Observations
 from stream_app.pipeline.network import BeliefNetwork
 from stream_app.settings import Settings
@@ -91,15 +92,18 @@ class SharedState:
         if isinstance(events, Nodes) and events.erased.any():
             erased = events.take(np.flatnonzero(events.erased))
             self.learner.erase(erased.node)
-            self.watch_for(Erasing(erased.node, erased.time))
+            self._note(Erasing(erased.node, erased.time))
 
     def watch_for(self, erased: Erasing) -> None:
         """Refuse their earlier edges. Whatever else still comes is left to ``erase_again``."""
-        self.network.refuse_edges(erased.node, erased.time)
-        for node, time in zip(erased.node, erased.time.tolist(), strict=True):
-            self.erasing[node] = max(time, self.erasing.get(node, NEVER))
+        self.network.refuse_edges(hashes(erased.node), erased.time)
+        self._note(erased)
 
     def erase_again(self, nodes: list[str]) -> None:
         self.learner.erase(nodes)
         for node in nodes:
             self.erasing.pop(node, None)
+
+    def _note(self, erased: Erasing) -> None:
+        for node, time in zip(erased.node, erased.time.tolist(), strict=True):
+            self.erasing[node] = max(time, self.erasing.get(node, NEVER))

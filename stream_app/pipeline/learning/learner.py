@@ -93,8 +93,7 @@ class Learner:
 
         if (named.id == NO_ID).any():
             named = replace(named, id=hashes(message_names(messages.id, messages.time)))
-        seen, chances = describe(shape, content, combined)
-        seen = seen._replace(ids=self._ids(named, messages.keys))
+        seen, chances = describe(shape, self._ids(named, messages.keys), content, combined)
         seen.signals[:, UNFAMILIAR] = np.rint(2 * UNIT * messages.unfamiliar)
 
         tilts = np.empty((rows, shape.classes), np.float32)

@@ -14,7 +14,9 @@ def test_the_learned_mass_turns_betp_into_the_models_probability(classes):
     for _ in range(30):
         sets, values = random.choice(frame.whole, 3, replace=False), random.dirichlet([1] * 4)[:3]
         given.append(Mass.from_masks(frame, zip(sets.tolist(), values.tolist(), strict=True)))
-    (_, odds, _), chances = describe(shape, Masses.vacuous(30), Masses.of(given))
+    (_, odds, _), chances = describe(
+        shape, shape.blank(30).ids, Masses.vacuous(30), Masses.of(given)
+    )
     odds[:, FINAL] = random.normal(0, 3, 30)
     learned = learned_masses(shape, chances, odds, np.zeros((30, classes), np.float32))
 

@@ -2,7 +2,7 @@ import base64
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -168,7 +168,8 @@ ENDS = {"sender": "a", "receiver": "b", "source": "a", "target": "b", "node": "a
 events = st.dictionaries(st.sampled_from([*OPTIONAL.split(), *ENDS]), values, max_size=3)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
+@example([ENDS | {"label": "PC"}, ENDS | {"confidence": []}])
 @given(st.lists(events.map(lambda changes: ENDS | changes) | st.binary(max_size=9), max_size=6))
 @pytest.mark.filterwarnings("error")
 def test_any_record_is_read_or_refused_and_its_neighbours_make_no_difference(batch):

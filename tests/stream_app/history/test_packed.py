@@ -19,6 +19,8 @@ def test_cutting_and_joining_give_the_bytes_of_packing_only_those_rows(serve, na
     others = np.array([names.isdisjoint(pair) for pair in pairs])
     [packed], [expected] = decisions.pack(), decisions.take(np.flatnonzero(others)).pack()
     rest, left = cut(packed, others)
-    assert (joined([rest]), left) == ([expected], others.sum())
+    assert (joined([rest]), left) == (joined([expected]), others.sum())
     [both] = joined([rest, packed])
-    assert [both] == [*Decisions.concatenate([Decisions.unpack(expected), decisions]).pack()]
+    assert [both] == joined(
+        [*Decisions.concatenate([Decisions.unpack(expected), decisions]).pack()]
+    )

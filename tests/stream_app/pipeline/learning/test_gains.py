@@ -76,6 +76,25 @@ def test_a_senders_verdicts_count_and_are_put_in_words(more):
     assert "9 of this sender's last 10 verdicts were spam" in said[0]
 
 
+@pytest.mark.parametrize("verdicts_first", [False, True])
+def test_a_stranger_is_judged_by_the_receivers_other_strangers(verdicts_first):
+    def make(random):
+        """Half of the mail is from friends. All strangers to odd receivers send spam."""
+        receiver, stranger = random.randrange(10), random.random() < 0.5
+        sender = f"s{random.random()}" if stranger else f"friend of {receiver}"
+        fields = {"sender": sender, "receiver": f"r{receiver}", "score": 0.3}
+        return fields, SPAM if stranger and receiver % 2 else HAM
+
+    messages, verdicts, labels = by_chance(400, make)
+    moderated = Moderated(verdicts if verdicts_first else [])
+    risks = moderated.live(messages, [] if verdicts_first else verdicts, batch=20)
+    assert loss(risks, labels == SPAM) < 0.05
+    said = moderated.reasons(letters(1, receiver="r1", score=0.3)[0])
+    assert (
+        "10 of the last 10 verdicts on messages from strangers to this receiver were spam" in said
+    )
+
+
 def test_a_verdict_past_the_horizon_teaches_no_weight():
     late = Moderated(SOME, learning={"horizon": STREAM.delay - 1})
     assert np.array_equal(late.risks(MESSAGES), usual()[0])
