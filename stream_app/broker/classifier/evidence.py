@@ -7,7 +7,8 @@ of erasures and reports dead letters, all in one transaction.
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
+from contextlib import suppress
 from uuid import uuid4
 
 import msgspec
@@ -32,6 +33,7 @@ logger = logging.getLogger(__name__)
 
 EVIDENCE = {Role.EDGES: Holds.EDGES, Role.ATTRIBUTES: Holds.NODES, Role.VERDICTS: Holds.VERDICTS}
 _GATHER_SECONDS = 0.01
+_HEARING_SECONDS = 0.1
 _COMMIT_SECONDS = 0.1
 _IDLE_COMMIT_SECONDS = 1
 """Observations alone are in no hurry, since their topic keeps them until then."""
@@ -54,7 +56,7 @@ class EvidenceFollower:
         self.author = uuid4().bytes
         """Marks the observations that this state made itself, and need not read back."""
         self.loaded = asyncio.Event()
-        self._moved = asyncio.Event()
+        self._moved, self._awaited = asyncio.Event(), asyncio.Event()
         self._turn = asyncio.Lock()
         """Held by the one call of ``follow`` that runs, until it has quite ended."""
         self._loaded_at: dict[TopicPartition, int] = {}
@@ -111,6 +113,14 @@ class EvidenceFollower:
         # The very end: a committed event may lie behind another producer's open transaction.
         return await self._context.log.offsets(self._topics.partitions(*EVIDENCE), Bound.END)
 
+    async def hear_out(self, ours: Container[int]) -> None:
+        """Wait a moment for the observations that other partitions are committing just now."""
+        theirs = [at for at in self._topics[Role.OBSERVATIONS] if at.partition not in ours]
+        ends = await self._context.log.offsets(theirs, Bound.END)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HEARING_SECONDS):
+                await self.reach(ends)
+
     def has_reached(self, ends: feed.Positions) -> bool:
         offsets = self.state.progress.offsets
         current = self.loaded.is_set() and not self._remade()
@@ -125,6 +135,7 @@ class EvidenceFollower:
                 self._holding_up = True
                 logger.warning("messages wait for a backlog of evidence, or an open transaction")
             self._moved.clear()
+            self._awaited.set()
             try:
                 async with asyncio.timeout(1):
                     await self._moved.wait()
@@ -163,7 +174,8 @@ class EvidenceFollower:
 
     async def _read(self, reader: Reader, agent: Callable[[feed.Round], Awaitable[None]]) -> None:
         self._reader = reader
-        following = feed.follow(reader, self._due, agent, lambda _: _GATHER_SECONDS)
+        rounds = self._due, agent, lambda _: _GATHER_SECONDS
+        following = feed.follow(reader, *rounds, hurry=self._awaited)
         await first_of(following, self._watch_topics(), self._erase_stragglers())
 
     def _positions(self) -> dict[TopicPartition, int]:

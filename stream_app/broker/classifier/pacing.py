@@ -34,6 +34,8 @@ class Pacing:
         self._frontiers: dict[int, tuple[Frontier, float]] = {}
         self._rows: dict[int, int] = {}
         self._waiting_since: dict[int, float] = {}
+        self.outruns_the_clock = False
+        """Whether dates pass much faster than time, so that a commit takes long by them."""
 
     def expect(self, partitions: int, clock: float) -> None:
         """At a start, take the partitions that have not been heard of to be furthest back."""
@@ -48,6 +50,8 @@ class Pacing:
         early, middle, late = np.sort(times)[np.arange(1, 4) * len(times) // 4].tolist()
         rows = len(times) * _LEAD // max(1, 2 * (late - early))
         self._rows[partition] = min(max(rows, _FEWEST_ROWS), BATCH_ROWS)
+        last, heard = self._frontiers.get(partition, (Frontier(middle, False), clock))
+        self.outruns_the_clock = middle - last.time > _LEAD + 2 * SECOND * (clock - heard)
         self.hear(partition, frontier := Frontier(middle, waiting > 0), clock)
         return frontier
 

@@ -4,6 +4,8 @@ from contextlib import closing
 
 import numpy as np
 
+from stream_app.events.batches import Messages
+from stream_app.events.layout import Layout
 from stream_app.events.reader import EventReader
 from stream_app.events.records import Records
 from stream_app.events.writer import DecisionWriter
@@ -34,6 +36,8 @@ def warm_up(settings: Settings) -> None:
         second.window.restore(outcome.held)
         second.window.needed(outcome.held)
         second.learner.observe(outcome.observations)
+    Layout([("id", "a.b")]).decode([b"{}"])
+    Messages.concatenate([Messages.unpack(piece) for piece in (*messages.pack(),) * 2])
     DecisionWriter(settings).lines(outcome.decisions)
     ReviewWriter(settings).lines(outcome.decisions)
 

@@ -174,6 +174,8 @@ class ClassifierWorker:
     async def _decide(self, found: feed.Round) -> None:
         """Decide slice after slice: forwards first, and then whichever input is furthest back."""
         topics, ends = self._context.topics, await self._evidence_ends()
+        if self._pacing.outruns_the_clock:
+            await self._evidence.hear_out(self._owners)
 
         def turn(
             at: TopicPartition, fetched: Fetched

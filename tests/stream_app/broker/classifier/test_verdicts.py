@@ -69,3 +69,11 @@ def test_a_backlog_waits_for_one_that_is_further_back_but_not_for_ever():
     pacing.hear(1, Frontier(1, backlog=True), clock=2)
     assert pacing.allowance(0, waiting=5000, clock=3) > 0
     assert pacing.allowance(0, waiting=1, clock=3) > 0
+
+
+def test_only_dates_that_outrun_the_clock_wait_for_other_partitions_commits():
+    pacing, outran = Pacing(patience=2), []
+    for date, clock in [(0, 0), (0.03, 0.03), (600, 600), (4200, 600.03), (4200.03, 600.06)]:
+        pacing.advance(0, np.array([round(date * SECOND)]), waiting=0, clock=clock)
+        outran.append(pacing.outruns_the_clock)
+    assert outran == [False, False, False, True, False]
