@@ -18,8 +18,9 @@ class RecentMessages:
     """
 
     def __init__(self, shape: Shape, limit: int) -> None:
-        self.ring = shape.blank(limit)
-        self._latest, self._earlier = np.zeros(2 * limit, np.int64), np.zeros(limit, np.int64)
+        ring = (np.empty_like(each, shape=(limit, each.shape[1])) for each in shape.blank(0))
+        self.ring = Sightings(*ring)  # type: ignore[arg-type]
+        self._latest, self._earlier = np.zeros(2 * limit, np.int64), np.empty(limit, np.int64)
         self._count = 0
 
     def __len__(self) -> int:

@@ -87,9 +87,9 @@ class Trail:
             np.zeros(0, np.uint8),
             np.zeros(_STEPS, np.int64),
             np.zeros(_STEPS, np.int64),
-            np.zeros((_STEPS + 1, len(belief)), np.float32),
+            np.empty((_STEPS + 1, len(belief)), np.float32),
             spread,
-            np.zeros((_STEPS // _STRIDE + 1, *spread.shape), np.float32),
+            np.empty((_STEPS // _STRIDE + 1, *spread.shape), np.float32),
         )
         steps.beliefs[0], steps.spreads[0], self._started = belief, spread, False
 

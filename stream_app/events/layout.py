@@ -47,7 +47,7 @@ class Layout:
 
     def decode(self, values: Sequence[bytes | None]) -> Decoded:
         problems, packed = dict[int, str](), bytearray()
-        for records in self._pieces(Strings.of(values), problems):
+        for records in self._pieces(Strings.of(values), problems, shallow=True):
             pack(packed, records)
         top = Values.of_objects(packed, len(values), self._keys)
         found = dict(_columns(top, self._tree))
@@ -56,15 +56,21 @@ class Layout:
     def lists(self, values: Sequence[bytes | None]) -> tuple[dict[str, list[Any]], dict[int, str]]:
         """The same as Python objects, with ``UNSET`` for absent, if no path has a dot."""
         problems = dict[int, str]()
-        records = chain.from_iterable(self._pieces(Strings.of(values), problems))
+        records = chain.from_iterable(self._pieces(Strings.of(values), problems, shallow=False))
         cells, width = [*chain.from_iterable(map(astuple, records))], len(self._tree)
         return {key: cells[at::width] for at, key in enumerate(self._tree)}, problems
 
-    def _pieces(self, values: Strings, problems: dict[int, str]) -> Iterator[list[Any]]:
+    def _pieces(
+        self,
+        values: Strings,
+        problems: dict[int, str],
+        shallow: bool,
+    ) -> Iterator[list[Any]]:
         """Each piece is decoded in one call, unless one of its records is bad.
 
         No JSON has a line break between ``}`` and ``{``. So if each record has those at its ends,
         none can run on into the next, and a right count means that each is one object.
+        With ``shallow``, a record is bad if what is read of it is deeper than ``MAX_DEPTH``.
         """
         lines, ends = values.lines().data, np.empty(len(values) + 1, np.int64)
         _find_ends(*values.arrays, ends, doubtful := np.zeros(len(values) // _PIECE + 1, np.bool_))
@@ -75,17 +81,18 @@ class Layout:
                     records = self._decoder.decode_lines(lines[ends[first] : ends[rows.stop]])
             if len(records) != len(rows):
                 pairs = zip(values[first : rows.stop], rows, strict=True)
-                records = [self._alone(value, row, problems) for value, row in pairs]
+                records = [self._alone(value, row, problems, shallow) for value, row in pairs]
             yield records
 
-    def _alone(self, value: bytes | None, row: int, problems: dict[int, str]) -> Any:
+    def _alone(self, value: bytes | None, row: int, problems: dict[int, str], shallow: bool) -> Any:
         if value is None:
             problems[row] = "the record has no value"
         elif len(value) > MAX_RECORD_BYTES:
             problems[row] = f"the record has {len(value):,} bytes, and the limit is 1 MB"
         else:
             try:
-                if not _is_too_deep(record := self._decoder.decode(value), value):
+                record = self._decoder.decode(value)
+                if not (shallow and _is_too_deep(record, value)):
                     return record
                 problems[row] = _TOO_DEEP
             except (ValueError, RecursionError) as error:
