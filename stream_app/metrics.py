@@ -116,20 +116,18 @@ class BatchHistogram(Collector):
     def __init__(self, metric: Metric) -> None:
         self._metric = metric
         self._bounds = np.array([*metric.buckets, np.inf])
-        # One tuple, so that a scrape on another thread sees counts and sum that belong together.
+        # One tuple, so that a scrape on another thread sees counts and a sum that belong together.
         self._state = np.zeros(len(self._bounds), np.int64), 0.0
 
     def observe(self, values: ArrayLike) -> None:
         observed = np.atleast_1d(values)
         counts, total = self._state
-        added = np.bincount(self._bounds.searchsorted(observed), minlength=len(counts))
+        added = np.sort(observed).searchsorted(self._bounds, "right")
         self._state = counts + added, total + float(observed.sum())
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
         counts, total = self._state
-        buckets = list(
-            zip(map(floatToGoString, self._bounds), counts.cumsum().tolist(), strict=True)
-        )
+        buckets = list(zip(map(floatToGoString, self._bounds), counts.tolist(), strict=True))
         yield HistogramMetricFamily(PREFIX + self._metric.name, self._metric.help, buckets, total)
 
 

@@ -17,6 +17,8 @@ from stream_app.events.strings import Spans
 
 MAX_PACKED_BYTES = 900_000
 """Leaves room for a key and headers within Kafka's default limit of 1 MB."""
+_FEW_ROWS = 1000
+"""So many nearly always fit one piece."""
 
 _decode = msgspec.msgpack.decode
 _VERSIONED = msgspec.msgpack.Decoder(tuple[int, msgspec.Raw])
@@ -59,6 +61,10 @@ class Columns:
         """The given rows, in the given order."""
         return type(self)(**self.some(_names(type(self)), rows))
 
+    def part(self, rows: slice) -> Self:
+        """A run of rows. Unlike ``take``, it copies no array."""
+        return type(self)(**{name: _part(column, rows) for name, column in self.by_name().items()})
+
     def some(self, names: Iterable[str], rows: Ints) -> dict[str, Any]:
         """The given rows of some columns, by name."""
         return {name: _taken(getattr(self, name), rows) for name in names}
@@ -80,16 +86,17 @@ class Columns:
 
     def pack(self) -> Iterator[bytes]:
         """These rows, in order, as self-contained pieces that each fit a Kafka record."""
-        if not (rows := len(self)):
-            return
-        stored = {name: _store(column) for name, column in self.by_name().items()}
-        packed = msgspec.msgpack.encode((self.VERSION, stored))
-        if len(packed) <= MAX_PACKED_BYTES or rows == 1:
-            yield packed
-            return
-        pieces = min(rows, len(packed) * 5 // (4 * MAX_PACKED_BYTES) + 1)
-        for piece in np.array_split(np.arange(rows), pieces):
-            yield from self.take(piece).pack()
+        columns, rows = self.by_name(), len(self)
+        size = sum(map(_least_bytes, columns.values())) if rows > _FEW_ROWS else 0
+        if rows and size <= MAX_PACKED_BYTES:
+            stored = {name: _store(column) for name, column in columns.items()}
+            size = len(packed := msgspec.msgpack.encode((self.VERSION, stored)))
+            if size <= MAX_PACKED_BYTES or rows == 1:
+                yield packed
+                return
+        pieces = min(rows, size * 5 // (4 * MAX_PACKED_BYTES) + 1)
+        for piece in range(pieces):
+            yield from self.part(slice(rows * piece // pieces, rows * (piece + 1) // pieces)).pack()
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -112,6 +119,21 @@ def _taken(column: Any, rows: Ints) -> Any:
         return column.take(rows)
     listed = rows.tolist()
     return [*itemgetter(*listed)(column)] if len(listed) > 1 else [column[row] for row in listed]
+
+
+def _part(column: Any, rows: slice) -> Any:
+    if not isinstance(column, Masses):
+        return column[rows]
+    starts = column.starts[rows.start : rows.stop + 1]
+    entries = slice(starts[0], starts[-1])
+    return Masses(starts - starts[0], column.sets[entries], column.values[entries])
+
+
+def _least_bytes(column: Any) -> int:
+    """What is known of a column's size without packing it."""
+    if isinstance(column, Masses):
+        return 2 * len(column) + column.sets.nbytes + column.values.nbytes
+    return 0 if isinstance(column, list) else int(column.nbytes)
 
 
 def _store(column: Any) -> Any:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Ints
-from engine.belief import Masses
 from stream_app.events.batches import Decisions
 from stream_app.events.columns import Columns
 from stream_app.history.index import Index
@@ -81,7 +80,7 @@ class Storage:
         kind, numbers = _KIND_OF[type(rows)], []
         step = _LONG_ROWS.get(kind, ROWS)
         for start in range(0, len(rows), step):
-            part = _part(rows, start, start + step)
+            part = rows.part(slice(start, start + step))
             parts = list(part.pack())
             for packed in parts:
                 count = len(part if len(parts) == 1 else part.unpack(packed))
@@ -168,16 +167,3 @@ class Storage:
         unstored, self._unstored = self._unstored, []
         if unstored:
             self.pieces.put(unstored, new=True)
-
-
-def _part(rows: Columns, start: int, stop: int) -> Columns:
-    """Unlike ``take``, it copies no array."""
-
-    def cut(column: Any) -> Any:
-        if not isinstance(column, Masses):
-            return column[start:stop]
-        starts = column.starts[start : stop + 1]
-        entries = slice(starts[0], starts[-1])
-        return Masses(starts - starts[0], column.sets[entries], column.values[entries])
-
-    return type(rows)(**{name: cut(column) for name, column in rows.by_name().items()})

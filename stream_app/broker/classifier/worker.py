@@ -17,7 +17,6 @@ from stream_app.broker.classifier.pacing import Pacing
 from stream_app.broker.classifier.partition import Partition
 from stream_app.broker.classifier.warmup import warm_up
 from stream_app.broker.topics import Role, Topics
-from stream_app.events.records import BATCH_ROWS
 from stream_app.events.times import real_time
 from stream_app.settings import Settings
 from stream_app.state import feed
@@ -34,7 +33,8 @@ _UPKEEP_SECONDS = 1
 _TRIM_SECONDS = 5
 _FLUSH_SECONDS = 5
 _SHORT_RECORD_BYTES = 400
-_SLICE_COMMAS = 30_000
+_SLICE_ROWS, _SLICE_COMMAS = 8192, 30_000
+"""A slice can hold a whole fetch of short messages."""
 _WATCHED = Role.MESSAGES, *EVIDENCE, Role.JOURNAL, Role.DECISIONS, Role.REVIEWS
 _freeze_once = cache(gc.freeze)
 """numba leaves many objects that would be searched again and again. What is frozen never goes."""
@@ -217,7 +217,7 @@ class ClassifierWorker:
             return None
         if not await may_take(fetched):
             return None
-        paced, rows = self._evidence.state.learner.has_verdicts, BATCH_ROWS
+        paced, rows = self._evidence.state.learner.has_verdicts, _SLICE_ROWS
         waiting = len(fetched.values) + self._reader.behind({at: fetched.end})
         if paced and not (rows := self._pacing.allowance(at.partition, waiting, self._clock())):
             return None
