@@ -1,20 +1,31 @@
 """Communities that may overlap, as each node's graded memberships."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Floats, Indices, Ints
-from engine.compiled import kernel, step
+from engine.arrays import Bools, Floats, Indices, Ints
+from engine.compiled import kernel, prefetch, step
 
 __all__ = ["Cover"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+CoverRows = tuple[Ints, Indices, Floats]
+
+
+class Members(NamedTuple):
+    """Community ``c`` has the members ``nodes[starts[c]:starts[c + 1]]``, in rising order."""
+
+    starts: Ints
+    nodes: Indices
+
+
+@dataclass(frozen=True, eq=False)
 class Cover:
     """Node ``v`` belongs to ``communities[offsets[v]:offsets[v + 1]]``, each to a degree.
 
@@ -91,7 +102,7 @@ class Cover:
         """The number of nodes."""
         return len(self.offsets) - 1
 
-    @property
+    @cached_property
     def count(self) -> int:
         """The number of communities, empty ones below the highest number included."""
         return int(self.communities.max(initial=-1)) + 1
@@ -106,16 +117,18 @@ class Cover:
         """The node of each entry of ``communities`` and ``degrees``."""
         return np.repeat(np.arange(self.n, dtype=np.int32), self.held)
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         """How many members each community has."""
-        return np.bincount(self.communities)
+        sizes = np.zeros(self.count, np.int64)
+        np.add.at(sizes, self.communities, 1)
+        return sizes
 
     @property
     def labels(self) -> Indices:
         """Each node's strongest community, or -1."""
-        labels: Indices = np.append(self.communities, np.int32(-1))[self.offsets[:-1]]
-        labels[self.offsets[1:] == self.offsets[:-1]] = -1
+        labels = np.empty(self.n, np.int32)
+        _fill_labels(self.offsets, self.communities, labels)
         return labels
 
     def memberships(self, node: Hashable) -> dict[int, float]:
@@ -131,9 +144,8 @@ class Cover:
     def groups(self) -> list[set[Any]]:
         """Each community's members, in the form that networkx uses."""
         names = self._names()
-        members = self.nodes[np.argsort(self.communities, kind="stable")].tolist()
-        bounds = pairwise(_offsets(self.sizes).tolist())
-        return [{names[node] for node in members[start:end]} for start, end in bounds]
+        starts, members = (column.tolist() for column in member_lists(self))
+        return [{names[node] for node in members[start:end]} for start, end in pairwise(starts)]
 
     def take(self, rows: ArrayLike) -> Self:
         """The cover of other nodes. Communities keep their numbers, and arrays may be shared.
@@ -144,20 +156,63 @@ class Cover:
         >>> Cover.from_groups(3, [[0, 1], [1, 2]]).take([2, -1, 0]).groups()
         [{2}, {0}]
         """
-        row = np.asarray(rows, np.int64)
-        if np.array_equal(row, np.arange(self.n)):
-            return type(self)(self.offsets, self.communities, self.degrees)
-        held = np.where(row < 0, 0, self.offsets[row + 1] - self.offsets[row])
-        offsets = _offsets(held)
-        entries = np.arange(offsets[-1]) + np.repeat(self.offsets[row] - offsets[:-1], held)
-        return type(self)(offsets, self.communities[entries], self.degrees[entries])
+        row = np.require(rows, np.int64, ["C", "W"])
+        if row.max(initial=-1) >= self.n:
+            raise IndexError(f"nodes are numbered from 0 to {self.n - 1}")
+        if len(row) == self.n and (row[:1] == 0).all() and (row[1:] > row[:-1]).all():
+            return self if self.names is None else replace(self, names=None)
+        offsets = np.zeros(len(row) + 1, np.int64)
+        _count_taken(self.offsets, row, offsets)
+        taken = offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+        _copy_taken((self.offsets, self.communities, self.degrees), row, taken)
+        return type(self)(*taken)
 
     def _names(self) -> Sequence[Hashable]:
         return range(self.n) if self.names is None else self.names
 
 
-def _offsets(counts: ArrayLike) -> Ints:
-    return np.concatenate(([0], np.cumsum(counts, dtype=np.int64)))
+def member_lists(cover: Cover) -> Members:
+    members = Members(_offsets(cover.sizes), np.empty(len(cover.communities), np.int32))
+    _fill_members(cover.offsets, cover.communities, members.starts.copy(), members.nodes)
+    return members
+
+
+def _offsets(counts: Ints | Bools) -> Ints:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    offsets[1:] = counts
+    return np.cumsum(offsets, out=offsets)
+
+
+@kernel
+def _fill_labels(offsets: Ints, communities: Indices, labels: Indices) -> None:
+    for node in range(len(labels)):
+        labels[node] = communities[offsets[node]] if offsets[node] < offsets[node + 1] else -1
+
+
+@kernel
+def _fill_members(offsets: Ints, communities: Indices, ends: Ints, nodes: Indices) -> None:
+    for node in range(len(offsets) - 1):
+        for entry in range(offsets[node], offsets[node + 1]):
+            prefetch(nodes, ends[communities[min(entry + 32, len(communities) - 1)]])
+            nodes[ends[communities[entry]]] = node
+            ends[communities[entry]] += 1
+
+
+@kernel
+def _count_taken(old_offsets: Ints, rows: Ints, offsets: Ints) -> None:
+    total = 0
+    for node, row in enumerate(rows):
+        total += old_offsets[row + 1] - old_offsets[row] if row >= 0 else 0
+        offsets[node + 1] = total
+
+
+@kernel
+def _copy_taken(old: CoverRows, rows: Ints, new: CoverRows) -> None:
+    (old_offsets, old_communities, old_degrees), (offsets, communities, degrees) = old, new
+    for node, row in enumerate(rows):
+        for entry in range(offsets[node], offsets[node + 1]):
+            source = old_offsets[row] + entry - offsets[node]
+            communities[entry], degrees[entry] = old_communities[source], old_degrees[source]
 
 
 @kernel

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from engine.arrays import Floats, Indices, Ints
-from engine.compiled import kernel
+from engine.communities.cores import by_rows
+from engine.compiled import kernel, prefetch, step
 
 __all__ = ["Graph"]
 
 if TYPE_CHECKING:
     import networkx
+
+_AHEAD = np.uint64(256)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,10 +125,7 @@ class Graph:
     @cached_property
     def strengths(self) -> Floats:
         """The sum of the weights of each node's ties."""
-        strengths = np.zeros(self.node_count)
-        tied = self.degrees > 0
-        strengths[tied] = np.add.reduceat(self.weights, self.indptr[:-1][tied])
-        return strengths
+        return row_sums(self)
 
     @property
     def rows(self) -> Indices:
@@ -152,6 +152,28 @@ GraphLike: TypeAlias = "Graph | networkx.Graph"
 
 def as_graph(graph: GraphLike) -> Graph:
     return graph if isinstance(graph, Graph) else Graph.from_networkx(graph)
+
+
+def row_sums(graph: Graph, of: Callable[[Floats], Floats] = np.asarray) -> Floats:
+    """For each node, the sum of its ties' weights, or of a function of them."""
+    sums = np.zeros(graph.node_count)
+
+    def add_up(first: int, end: int) -> None:
+        bounds = graph.indptr[first : end + 1]
+        tied, values = bounds[1:] > bounds[:-1], of(graph.weights[bounds[0] : bounds[-1]])
+        sums[first:end][tied] = np.add.reduceat(values, bounds[:-1][tied] - bounds[0])
+
+    by_rows(graph.indptr, add_up)
+    return sums
+
+
+@step
+def fetch_ahead(values: NDArray[Any], indices: NDArray[Any], entry: Any) -> None:
+    """In a pass over all ties, start loading the value of a neighbour that is still far ahead.
+
+    Most neighbours are in the cache, so it takes many entries to keep the memory busy.
+    """
+    prefetch(values, indices[min(np.uint64(entry) + _AHEAD, np.uint64(len(indices) - 1))])
 
 
 def _node_numbers(ends: ArrayLike, nodes: int) -> Indices:

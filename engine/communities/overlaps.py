@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine.arrays import Bools, Indices, Ints, with_room
-from engine.communities.cover import Cover
-from engine.compiled import kernel
+from engine.communities.cover import Cover, Members, member_lists
+from engine.compiled import kernel, prefetch
 from engine.pairs import joined
 
 LEAST_LIKENESS = 0.25
@@ -28,10 +28,10 @@ class Overlaps(NamedTuple):
     def between(cls, before: Cover, after: Cover, old_sizes: Ints) -> Self:
         """Two covers of the same nodes. ``old_sizes`` also counts the members who have left."""
         new_sizes, done, used = after.sizes, 0, 0
-        members = np.sort(joined(before.communities, before.nodes))
+        members = member_lists(before)
         rows, sizes = (after.offsets, after.communities), (old_sizes, new_sizes)
         scratch, pairs = np.zeros((2, len(new_sizes) + 1), np.int64), np.empty((0, 3), np.int64)
-        while done < len(members):
+        while done < before.count:
             pairs = with_room(pairs, used + 2 * len(new_sizes))
             done, used = _pair_up(members, rows, sizes, scratch, pairs, (done, used))
         old, new, shared = pairs[:used].T
@@ -42,24 +42,26 @@ class Overlaps(NamedTuple):
 
 @kernel
 def _pair_up(
-    members: Ints,
+    members: Members,
     rows: tuple[Ints, Indices],
     sizes: tuple[Ints, Ints],
     scratch: Ints,
     pairs: Ints,
     progress: tuple[int, int],
 ) -> tuple[int, int]:
-    """One old community after another, while there is room. Gives the members and pairs done.
+    """One old community after another, while there is room. Gives the communities and pairs done.
 
     Slight overlaps are dropped at once: where nodes have many communities, they would fill memory.
     """
     (offsets, news), (old_sizes, new_sizes), (done, used) = rows, sizes, progress
     shared, met = scratch[0], scratch[1]
-    while done < len(members) and used + len(new_sizes) <= len(pairs):
-        old, count = members[done] >> 32, 0
-        while done < len(members) and members[done] >> 32 == old:
-            node = members[done] & 0xFFFFFFFF
-            done += 1
+    starts, nodes = members
+    while done < len(starts) - 1 and used + len(new_sizes) <= len(pairs):
+        old, done, count = done, done + 1, 0
+        for member in range(starts[old], starts[old + 1]):
+            prefetch(offsets, nodes[min(member + 64, len(nodes) - 1)])
+            prefetch(news, offsets[nodes[min(member + 32, len(nodes) - 1)]])
+            node = nodes[member]
             for entry in range(offsets[node], offsets[node + 1]):
                 new = met[count] = np.uint32(news[entry])
                 count += shared[new] == 0

@@ -8,14 +8,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Bools, Floats, Indices, Ints
-from engine.communities.cover import Cover
+from engine.arrays import Bools, Indices, Ints
+from engine.communities.cover import Cover, CoverRows
 from engine.communities.overlaps import Overlaps
 from engine.compiled import kernel
 
 __all__ = ["Event", "track"]
-
-_Rows = tuple[Ints, Indices, Floats]
 
 
 class Event(StrEnum):
@@ -134,7 +132,7 @@ def _ranks(ids: Ints, living: Ints) -> Indices:
 
 
 @kernel
-def _hold_still(old: _Rows, new: _Rows, tolerance: float, moved: Bools) -> None:
+def _hold_still(old: CoverRows, new: CoverRows, tolerance: float, moved: Bools) -> None:
     """Give a node its old memberships back, if the new ones are the same within the tolerance."""
     (old_offsets, olds, old_degrees), (offsets, news, degrees) = old, new
     for node in range(len(moved)):

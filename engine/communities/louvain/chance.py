@@ -4,8 +4,9 @@ import numpy as np
 
 from engine.arrays import Bools, Ints
 from engine.communities.graph import Graph
-from engine.communities.louvain.level import Labels, Level
+from engine.communities.louvain.level import Level
 from engine.communities.louvain.planted import Planted
+from engine.communities.louvain.resolution import Trial
 from engine.communities.louvain.search import maximise
 from engine.keys import ABSENT, KeyTable
 from engine.pairs import tie
@@ -21,13 +22,13 @@ MARGIN = 0.15
 LEAST_MARGIN = 0.01
 
 
-def beats_chance(graph: Graph, labels: Labels, resolution: float, seed: int) -> bool:
+def beats_chance(graph: Graph, trial: Trial, seed: int) -> bool:
     """True if the communities compress the graph, or beat those of its rewired copies.
 
     The first test is quick and settles all but small or very sparse graphs. The second follows
     Guimerà, Sales-Pardo and Amaral (2004), Phys. Rev. E 70, 025101.
     """
-    plain = Planted.unweighted(Level.of(graph), labels)
+    labels, resolution, plain = trial.labels, trial.resolution, trial.plain
     if plain.count < 2:
         return False
     if plain.evidence() > 0:

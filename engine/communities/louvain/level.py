@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bools, Floats, Ints
 from engine.communities.cores import by_rows
-from engine.communities.graph import Graph
+from engine.communities.graph import Graph, fetch_ahead
 from engine.compiled import kernel, prefetch, step
 
 # Unsigned, because numba tests every signed index for being negative.
@@ -63,6 +63,10 @@ class Level(NamedTuple):
     def degrees(self) -> Ints:
         return np.diff(self.indptr).view(np.int64)
 
+    def ends_at(self, nodes: Ints | Labels) -> int:
+        """The sum of these nodes' degrees."""
+        return int((self.indptr[1:][nodes] - self.indptr[nodes]).sum())
+
     def singletons(self) -> Labels:
         return np.arange(self.size, dtype=np.uint32)
 
@@ -73,7 +77,7 @@ class Level(NamedTuple):
         """
         count = group_count(labels)
         nodes = self.singletons() if around is None else np.flatnonzero(around[labels])
-        room = len(self.indices) if around is None else self.degrees[nodes].sum()
+        room = len(self.indices) if around is None else self.ends_at(nodes)
         coarse = Level(
             np.zeros(count + 1, np.uint64),
             np.empty(room + 1, np.uint32),
@@ -102,7 +106,7 @@ class Level(NamedTuple):
     def within(self, labels: Labels, kept: Bools) -> Level:
         """The kept nodes alone, free of inertia, with only their ties inside communities."""
         nodes = np.flatnonzero(kept)
-        room = self.degrees[nodes].sum() + 1
+        room = self.ends_at(nodes) + 1
         inner = Level(
             np.zeros(len(nodes) + 1, np.uint64),
             np.empty(room, np.uint32),
@@ -114,29 +118,35 @@ class Level(NamedTuple):
         )
         _copy_inner_ties(self, labels, nodes.astype(np.uint32), inner)
         stored = inner.indptr[-1]
-        positions = np.cumsum(kept, dtype=np.uint32) - np.uint32(1)
+        positions = np.empty(self.size, np.uint32)
+        positions[nodes] = np.arange(len(nodes))
         return inner._replace(
             indices=positions[inner.indices[:stored]], weights=inner.weights[:stored]
         )
 
     def inner_weights(self, labels: Labels) -> Floats:
         """The sum of M over the ordered pairs in each community. For the lowest level only."""
-        inner = totals(labels, self.own_links(labels))
-        if len(self.signs):
-            inner += _squares(self.summed_factors(labels, len(inner)), self.signs)
-            inner -= np.bincount(labels, _squares(self.factors, self.signs))
-        return inner
+        return totals(labels, self.own_links(labels)) + self.dense_inner(labels)
 
-    def own_links(self, labels: Labels, weighted: bool = True) -> Floats:
-        """The weight, or else the number, of each node's ties within its community."""
+    def dense_inner(self, labels: Labels) -> Floats | float:
+        """The part of ``inner_weights`` that the factors give."""
+        if not len(self.signs):
+            return 0.0
+        squares = _squares(self.summed_factors(labels, group_count(labels)), self.signs)
+        return squares - totals(labels, _squares(self.factors, self.signs))
+
+    def own_links(self, labels: Labels) -> Floats:
+        """The weight of each node's ties within its community."""
         links = np.empty(self.size)
-        by_rows(self.indptr, lambda *rows: _fill_own_links(self, rows, labels, weighted, links))
+        by_rows(self.indptr, lambda *rows: _fill_own_links(self, rows, labels, links))
         return links
 
     def connected(self, labels: Labels) -> Labels:
         """The connected parts of the communities, in order of first nodes. Lowest level only."""
-        parents = self.singletons()
-        _join_parts(self, labels, parents)
+        parents, firsts = self.singletons(), np.full(group_count(labels), self.size, np.uint32)
+        # Two ties of each node join most of a community, and spare a look at the others.
+        for most in (2, self.size):
+            _join_parts(self, labels, most, firsts, parents)
         return compact(parents)
 
 
@@ -144,21 +154,40 @@ def group_count(labels: Labels) -> int:
     return int(labels.max()) + 1 if len(labels) else 0
 
 
-def totals(labels: Labels | Ints, values: Floats) -> Floats:
-    """The sum of the values in each group."""
-    return np.bincount(labels, values).astype(np.float64, copy=False)
+def totals(labels: Labels, values: Floats, count: int | None = None) -> Floats:
+    """The sum of the values in each group. ``count`` must be above every label."""
+    sums = np.zeros(group_count(labels) if count is None else count)
+    _add_up(labels, values, sums)
+    return sums
 
 
 def compact(labels: Labels) -> Labels:
     """The same groups, numbered 0, 1, … without gaps."""
-    used = np.zeros(group_count(labels), np.bool_)
-    used[labels] = True
-    return (np.cumsum(used, dtype=np.uint32) - np.uint32(1)).take(labels)
+    compacted = np.empty_like(labels)
+    _renumber(labels, np.zeros(group_count(labels), np.uint32), compacted)
+    return compacted
 
 
 def _squares(rows: Floats, signs: Floats) -> Floats:
     squares: Floats = np.einsum("ij,ij,j->i", rows, rows, signs)
     return squares
+
+
+@kernel
+def _add_up(labels: Labels, values: Floats, sums: Floats) -> None:
+    for node in range(len(labels)):
+        sums[labels[node]] += values[node]
+
+
+@kernel
+def _renumber(labels: Labels, numbers: Labels, compacted: Labels) -> None:
+    for label in labels:
+        numbers[label] = 1
+    count = 0
+    for label in range(len(numbers)):
+        numbers[label], count = count, count + numbers[label]
+    for node in range(len(labels)):
+        compacted[node] = numbers[labels[node]]
 
 
 @kernel
@@ -233,33 +262,49 @@ def _copy_inner_ties(level: Level, labels: Labels, nodes: Labels, inner: Level) 
 
 
 @kernel
-def _fill_own_links(
-    level: Level, rows: tuple[int, int], labels: Labels, weighted: bool, links: Floats
-) -> None:
+def _fill_own_links(level: Level, rows: tuple[int, int], labels: Labels, links: Floats) -> None:
     for node in range(np.uint64(rows[0]), np.uint64(rows[1])):
         total = 0.0
         for entry in range(level.indptr[node], level.indptr[node + 1]):
-            weight = level.weights[entry] if weighted else 1.0
-            total += weight * (labels[level.indices[entry]] == labels[node])
+            fetch_ahead(labels, level.indices, entry)
+            total += level.weights[entry] * (labels[level.indices[entry]] == labels[node])
         links[node] = total
 
 
 @kernel
-def _join_parts(level: Level, labels: Labels, parents: Labels) -> None:
-    """Union-find over the ties inside communities. Each node ends up at its part's first node."""
+def _join_parts(level: Level, labels: Labels, most: int, firsts: Labels, parents: Labels) -> None:
+    """Union-find over the ``most`` first ties of each node inside its community.
+
+    Each node ends up at its part's first node. Those already at their community's first node are
+    passed over, since their ties to the others are also met from there. After Sutton, Ben-Nun and
+    Barak's Afforest (2018).
+    """
+    last, end = len(labels) - 1, np.uint64(len(level.indices) - 1)
     for node in range(len(labels)):
-        root = parents[node]
+        own = labels[node]
+        if parents[node] == firsts[own]:
+            continue
+        firsts[own] = min(firsts[own], node)
+        prefetch(level.indices, level.indptr[min(node + 64, last)])
+        for entry in range(3):
+            soon = level.indices[min(level.indptr[min(node + 32, last)] + np.uint64(entry), end)]
+            prefetch(labels, soon)
+            prefetch(parents, soon)
+        root, joined = _root(parents, np.uint32(node)), 0
         for entry in range(level.indptr[node], level.indptr[node + 1]):
-            other = level.indices[entry]
-            if other > node:
-                break
-            # Most ties lead outside or to the same root; one test for both is easy to predict.
-            other = parents[other] if labels[other] == labels[node] else root
-            if other != root:
-                while parents[other] != other:
-                    parents[other] = parents[parents[other]]
-                    other = parents[other]
+            if labels[level.indices[entry]] == own:
+                other = _root(parents, level.indices[entry])
                 parents[max(root, other)] = min(root, other)
-                root = min(root, other)
+                root, joined = min(root, other), joined + 1
+                if joined == most:
+                    break
     for node in range(len(labels)):
         parents[node] = parents[parents[node]]
+
+
+@step
+def _root(parents: Labels, node: Any) -> Any:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node

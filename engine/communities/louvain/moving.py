@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine.arrays import Bools, Floats
-from engine.communities.louvain.level import Labels, Level, compact
+from engine.communities.louvain.level import Labels, Level, compact, totals
 from engine.compiled import kernel, prefetch, step
 
 MAX_SWEEPS = 64
@@ -70,13 +70,16 @@ class Mover:
         nodes = level.size
         # Label nodes + u is where u goes to be alone.
         sums = np.zeros((2 * nodes, 2))
-        sums[:nodes, _VOLUME] = np.bincount(labels, level.strengths, nodes)
+        volumes = totals(labels, level.strengths)
+        sums[: len(volumes), _VOLUME] = volumes
         factor_sums = level.summed_factors(labels, 2 * nodes)
-        room = np.empty(level.degrees.max(initial=0) + 1, np.uint32)
+        room = np.empty(nodes + 1, np.uint32)
         state = _State(labels.copy(), labels, sums, factor_sums, np.empty(nodes), room)
         crowded = active is None and np.array_equal(labels, level.singletons())
-        if not crowded:
-            state.slack[:] = self._sure_slack(level, state) if active is None else -1.0 * active
+        if active is not None:
+            np.multiply(active, -1.0, out=state.slack)
+        elif not crowded:
+            state.slack[:] = self._sure_slack(level, state)
         order, skipping = self._order(nodes), SKIPPING * level.strengths.sum()
         tolerance = TOLERANCE if active is None else 0.0
         for _ in range(sweeps):
@@ -104,8 +107,18 @@ class Mover:
     def _order(self, nodes: int) -> Labels:
         length = nodes // SHUFFLED_RUNS + 1
         starts = self.random.permutation(np.arange(0, nodes, length, dtype=np.uint32))
-        order: Labels = (starts[:, None] + np.arange(length, dtype=np.uint32)).ravel()
-        return order[order < nodes]
+        order = np.empty(nodes, np.uint32)
+        _fill_runs(starts, length, order)
+        return order
+
+
+@kernel
+def _fill_runs(starts: Labels, length: int, order: Labels) -> None:
+    position = 0
+    for start in starts:
+        for node in range(start, min(start + length, len(order))):
+            order[position] = node
+            position += 1
 
 
 @kernel

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats
 from engine.communities.cores import dot
-from engine.communities.louvain.level import Labels, Level, totals
+from engine.communities.graph import fetch_ahead
+from engine.communities.louvain.level import Labels, Level, group_count, totals
+from engine.compiled import kernel, prefetch
 
 ROUNDING = 1e-9
 
@@ -29,27 +31,22 @@ class Planted:
 
     @classmethod
     def of(cls, level: Level, labels: Labels) -> Planted:
-        total, weights = level.strengths.sum(), level.weights
+        return cls.with_plain(level, labels)[0]
+
+    @classmethod
+    def with_plain(cls, level: Level, labels: Labels) -> tuple[Planted, Planted]:
+        """The model of M, and the model as if M were the ties alone, each of weight 1."""
+        sums, total = np.zeros((group_count(labels), 8)), level.strengths.sum()
+        weight, squares = map(np.float64, _add_up_groups(level, labels, total, sums))
+        inner, volumes, loops, sizes, inner_ends, ends, end_loops, tied = sums.T.copy()
         with np.errstate(all="ignore"):
             # The dense part of M, if any, counts as further ties of the usual weight.
-            ties = total * weights.sum() / dot(weights, weights) / 2
+            ties = total * weight / squares / 2
         ties = ties if 0 < ties < np.inf else level.tie_count
-        return cls._from_sums(labels, level.inner_weights(labels), level.strengths, ties)
-
-    @classmethod
-    def unweighted(cls, level: Level, labels: Labels) -> Planted:
-        """As if M were the ties alone, each of weight 1."""
-        inner = totals(labels, level.own_links(labels, weighted=False))
-        return cls._from_sums(labels, inner, level.degrees, level.tie_count)
-
-    @classmethod
-    def _from_sums(
-        cls, labels: Labels, inner: Floats, strengths: Floats | Ints, ties: float
-    ) -> Planted:
-        total, groups = strengths.sum(), labels.astype(np.intp)
-        shares = strengths / total
-        volumes, loops, sizes = (totals(groups, x) for x in (shares, shares**2, np.sign(shares)))
-        return cls(np.maximum(inner / total, 0), volumes, loops, sizes, ties)
+        inner = np.maximum((inner + level.dense_inner(labels)) / total, 0)
+        whole = len(level.indices)
+        plain = cls(inner_ends / whole, ends / whole, end_loops / whole**2, tied, level.tie_count)
+        return cls(inner, volumes, loops, sizes, ties), plain
 
     def merged(self, coarse: Level, labels: Labels) -> Planted:
         """After the communities, which are the nodes of ``coarse``, have merged by the labels."""
@@ -91,3 +88,28 @@ class Planted:
         gain = self.ties * dot(found[seen], np.log(found[seen] / expected[seen]))
         naming = dot(self.sizes, np.log(self.sizes.sum() / np.maximum(self.sizes, 1)))
         return float(gain - naming - np.log1p(self.ties * self.inner).sum())
+
+
+@kernel
+def _add_up_groups(level: Level, labels: Labels, total: float, sums: Floats) -> tuple[float, float]:
+    """One pass for both models. Returns the sum of all weights, and that of their squares."""
+    weights = squares = 0.0
+    for node in range(len(labels)):
+        prefetch(sums, 8 * labels[min(node + 16, len(labels) - 1)])
+        own, inner, inner_ends = labels[node], 0.0, 0
+        for entry in range(level.indptr[node], level.indptr[node + 1]):
+            fetch_ahead(labels, level.indices, entry)
+            weight, inside = level.weights[entry], labels[level.indices[entry]] == own
+            inner, inner_ends = inner + weight * inside, inner_ends + inside
+            weights, squares = weights + weight, squares + weight * weight
+        share = level.strengths[node] / total
+        ends = float(level.indptr[node + 1] - level.indptr[node])
+        sums[own, 0] += inner
+        sums[own, 1] += share
+        sums[own, 2] += share * share
+        sums[own, 3] += share > 0
+        sums[own, 4] += inner_ends
+        sums[own, 5] += ends
+        sums[own, 6] += ends * ends
+        sums[own, 7] += ends > 0
+    return weights, squares

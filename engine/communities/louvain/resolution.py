@@ -30,10 +30,12 @@ class Trial:
     resolution: float
     labels: Labels
     model: Planted
+    plain: Planted
+    """The model of the ties alone, each of weight 1."""
 
     @classmethod
     def of(cls, level: Level, resolution: float, labels: Labels) -> Trial:
-        return cls(resolution, labels, Planted.of(level, labels))
+        return cls(resolution, labels, *Planted.with_plain(level, labels))
 
     @classmethod
     def fresh(cls, level: Level, resolution: float, seed: int) -> Trial:
@@ -101,7 +103,8 @@ def _merging(
 
     def at(resolution: float) -> Trial:
         labels = build(coarse, Mover.of(coarse, resolution, random))
-        return Trial(resolution, labels[groups], model.merged(coarse, labels))
+        merged = model.merged(coarse, labels)
+        return Trial(resolution, labels[groups], merged, merged)
 
     return at
 

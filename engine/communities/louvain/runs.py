@@ -33,14 +33,15 @@ class Earlier:
     def of(
         cls, level: Level, start: ArrayLike, active: ArrayLike | None, inertia: float
     ) -> Earlier:
-        labels = np.array(start, np.int64)
+        labels = np.asarray(start)
         changed = np.ones(level.size, np.bool_) if active is None else np.asarray(active, np.bool_)
         if not labels.shape == changed.shape == (level.size,):
             raise ValueError("start and active need one value for each node")
-        new = labels < 0
-        labels[new] = max(labels.max(), -1) + 1 + np.arange(new.sum())
+        new, first_free = labels < 0, max(labels.max(), -1) + 1
+        labels = labels.astype(np.uint32)
+        labels[new] = first_free + np.arange(np.count_nonzero(new))
         usual = level.strengths.sum() / np.count_nonzero(level.strengths)
-        return cls(compact(labels.astype(np.uint32)), changed | new, inertia * usual * ~new)
+        return cls(compact(labels), changed | new, np.where(new, 0.0, inertia * usual))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,7 @@ class Louvain:
         return fit(self.level, self.seed, self.is_real)
 
     def is_real(self, trial: Trial) -> bool:
-        return beats_chance(self.graph, trial.labels, trial.resolution, self.seed)
+        return beats_chance(self.graph, trial, self.seed)
 
     def updated(self, earlier: Earlier, resolution: float) -> Trial:
         """Hold as still as the inertia asks.
@@ -69,19 +70,20 @@ class Louvain:
         entropy = [self.seed, int(np.flatnonzero(earlier.active).sum()), self.level.tie_count]
         random = np.random.default_rng(entropy)
 
-        def attempt(firmness: float, start: Labels = earlier.labels) -> Trial:
-            level = self.level._replace(inertia=firmness * earlier.inertia)
+        def attempt(inertia: Floats, start: Labels = earlier.labels) -> Trial:
+            level = self.level._replace(inertia=inertia)
             labels = update(level, resolution, random, start, earlier.active)
             return Trial.of(self.level, resolution, labels)
 
-        trial = attempt(1.0)
+        trial = attempt(earlier.inertia)
         if self.level.tie_count > SMALL_GRAPH or not earlier.inertia.any():
             return trial
-        free = attempt(0.0).model.modularity(resolution)
+        free = attempt(0 * earlier.inertia).model.modularity(resolution)
         for firmness in (1, 1 / 2, 1 / 4, 1 / 8):
             if trial.model.modularity(resolution) >= free - MOST_LOSS * abs(free):
                 break
-            trial = attempt(firmness, attempt(firmness).labels)
+            eased = firmness * earlier.inertia
+            trial = attempt(eased, attempt(eased).labels)
         return trial
 
     def followed(

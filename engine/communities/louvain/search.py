@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from engine.arrays import Bools
+from engine.arrays import Bools, Ints
 from engine.communities.louvain.level import Labels, Level, compact, group_count
 from engine.communities.louvain.moving import Mover
 from engine.communities.louvain.planted import Planted
+from engine.compiled import kernel
 
 SMALL_GRAPH = 50_000
 MOST_ATTEMPTS = 4
@@ -85,11 +86,13 @@ def _doubted(level: Level, labels: Labels, active: Bools, random: np.random.Gene
 
     Those that are mostly active always are. The others with an active member take turns, by lot.
     """
-    shares = np.bincount(labels, active) / np.bincount(labels)
+    sums, changed = np.zeros((group_count(labels), 2), np.int64), np.flatnonzero(active)
+    _count_members(level, labels, sums)
+    sizes, ends = sums.T
+    shares = np.bincount(labels[changed], minlength=len(sizes)) / sizes
     touched = np.flatnonzero(shares)
     turns = touched[np.argsort(random.random(len(touched)) / shares[touched])]
-    ties = np.bincount(labels, level.degrees)[turns] / 2
-    allowance = max(DOUBTED_TIES, level.degrees[active].sum() / 4)
+    ties, allowance = ends[turns] / 2, max(DOUBTED_TIES, level.ends_at(changed) / 4)
     doubted: Bools = shares > 0.5
     doubted[turns[np.cumsum(ties) - ties < allowance]] = True
     return doubted
@@ -109,3 +112,11 @@ def _regrouped(before: Labels, after: Labels) -> Bools:
     largest = np.maximum(np.bincount(before)[before], np.bincount(after)[after])
     regrouped: Bools = shared[pair] < largest
     return regrouped
+
+
+@kernel
+def _count_members(level: Level, labels: Labels, sums: Ints) -> None:
+    """For each group, its size and the sum of its members' degrees."""
+    for node in range(len(labels)):
+        sums[labels[node], 0] += 1
+        sums[labels[node], 1] += np.int64(level.indptr[node + 1] - level.indptr[node])

@@ -47,7 +47,7 @@ class Assign:
 
 def assign(graph: Graph, options: Assign, seed: int) -> Cover:
     """Discover communities, keep those that beat chance, and let every node choose among them."""
-    ties = BalancedGraph.of(graph)
+    ties = BalancedGraph.of(graph).written_out()
     found, stats = discover_best(ties, seed)
     found.dissolve(~significant(stats))
     table = Memberships(ties, found.cover(), options.max_memberships)

@@ -1,14 +1,13 @@
 """A graph as `assign` weighs it: in units of a typical tie."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.arrays import Floats, Indices, Ints
-from engine.communities.cores import Singles, by_rows
-from engine.communities.graph import Graph
-from engine.compiled import kernel, prefetch
+from engine.communities.cores import by_rows
+from engine.communities.graph import Graph, fetch_ahead, row_sums
+from engine.compiled import kernel, step
 
 HEAVIEST = 3.0
 """One tie counts for at most this many, so that a very close pair is not taken for a group."""
@@ -35,11 +34,13 @@ class GraphTotals(NamedTuple):
 
 
 class BalancedGraph(NamedTuple):
-    """The compressed rows of a graph, or of a part of one."""
+    """The compressed rows of a graph, or of a part of one. ``weight_of`` reads a tie's weight."""
 
     indptr: Ints
     indices: Indices
-    weights: Singles
+    weights: Floats
+    scales: Floats
+    """Each node's factor on the weights of its ties. Empty if the weights are balanced already."""
     degrees: Ints
     """Each node's number of ties in the whole graph,"""
     strengths: Floats
@@ -52,25 +53,34 @@ class BalancedGraph(NamedTuple):
 
         Evidence then counts ties, whatever the unit of the weights, and a quiet group is as
         visible as a busy one. Typical is (mean √w)², which one huge weight does not swamp.
+        A weight is divided when it is read, so following a small change needs no copy of all.
         """
-        degrees, ends = graph.degrees, len(graph.weights)
+        degrees, ends, weights = graph.degrees, len(graph.weights), graph.weights
         whole = GraphTotals(int(np.count_nonzero(degrees)), ends, float(ends), float(ends))
-        strengths, weights = degrees.astype(np.float64), np.empty(ends, np.float32)
-        ties = cls(graph.indptr, graph.indices, weights, degrees, strengths, whole)
-        if graph.weights[0] == graph.weights[-1] and np.ptp(graph.weights) == 0:
-            weights.fill(1)
+        strengths = degrees.astype(np.float64)
+        ties = cls(graph.indptr, graph.indices, weights, np.empty(0), degrees, strengths, whole)
+        if weights[0] == weights[-1] == 1 and np.ptp(weights) == 0:
             return ties
-        scales = np.empty(len(degrees))
-        by_rows(graph.indptr, lambda *rows: _fill_scales(ties, rows, graph.weights, scales))
-        squares = sum(
-            by_rows(graph.indptr, lambda *rows: _balance(ties, rows, graph.weights, scales))
-        )
-        volume = float(ties.strengths.sum())
-        return ties._replace(whole=whole._replace(volume=volume, squares=squares))
+        scales = row_sums(graph, np.sqrt)
+        ties = ties._replace(scales=np.divide(degrees, scales, out=scales, where=scales > 0))
+        squares = sum(by_rows(graph.indptr, lambda *rows: _fill_strengths(ties, rows)))
+        return ties._replace(whole=whole._replace(volume=float(strengths.sum()), squares=squares))
+
+    @property
+    def tie_count(self) -> int:
+        return len(self.indices) // 2
 
     @property
     def graph(self) -> Graph:
-        return Graph(self.indptr, self.indices, self.weights.astype(np.float64))
+        return Graph(self.indptr, self.indices, self.written_out().weights)
+
+    def written_out(self) -> "BalancedGraph":
+        """With all weights balanced beforehand, which pays if they are read many times."""
+        if not len(self.scales):
+            return self
+        weights = np.empty(len(self.weights))
+        by_rows(self.indptr, lambda *rows: _fill_weights(self, rows, weights))
+        return self._replace(weights=weights, scales=np.empty(0))
 
     def neighbours(self, nodes: Ints) -> Indices:
         """The other end of each tie of each of these nodes."""
@@ -85,7 +95,9 @@ class BalancedGraph(NamedTuple):
         kept = np.flatnonzero(others >= 0)
         ends = np.cumsum(self.indptr[nodes + 1] - self.indptr[nodes])
         rows = np.searchsorted(kept, np.append(0, ends)), others[kept], self.weights[entries[kept]]
-        return BalancedGraph(*rows, self.degrees[nodes], self.strengths[nodes], self.whole)
+        scales = self.scales[nodes] if len(self.scales) else self.scales
+        part = BalancedGraph(*rows, scales, self.degrees[nodes], self.strengths[nodes], self.whole)
+        return part.written_out()
 
     def _entries(self, nodes: Ints) -> Ints:
         """Where these nodes' ties are stored."""
@@ -94,29 +106,33 @@ class BalancedGraph(NamedTuple):
         return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
 
 
-@kernel
-def _fill_scales(
-    ties: BalancedGraph, rows: tuple[int, int], weights: Floats, scales: Floats
-) -> None:
-    """1 / mean √w at each node."""
-    for node in range(rows[0], rows[1]):
-        roots = 0.0
-        for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
-            roots += math.sqrt(weights[tie])
-        scales[node] = ties.degrees[node] / roots
+@step
+def weight_of(ties: BalancedGraph, node: Any, tie: Any) -> float:
+    """The balanced weight of one of a node's ties. Rounding it makes equal weights exactly 1."""
+    weight: float = ties.weights[tie]
+    if len(ties.scales):
+        weight *= ties.scales[node] * ties.scales[np.uint32(ties.indices[tie])]
+        weight = np.float64(np.float32(min(max(weight, LIGHTEST), HEAVIEST)))
+    return weight
 
 
 @kernel
-def _balance(ties: BalancedGraph, rows: tuple[int, int], weights: Floats, scales: Floats) -> float:
-    """Fill in weights and strengths. Returns the sum of the squared weights."""
-    squares, last = 0.0, np.uint64(len(weights) - 1)
-    for node in range(rows[0], rows[1]):
+def _fill_strengths(ties: BalancedGraph, rows: tuple[int, int]) -> float:
+    """Returns the sum of the squared weights."""
+    squares = 0.0
+    for node in range(np.uint64(rows[0]), np.uint64(rows[1])):
         strength = 0.0
         for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
-            prefetch(scales, ties.indices[min(tie + np.uint64(48), last)])
-            weight = weights[tie] * (scales[node] * scales[np.uint32(ties.indices[tie])])
-            ties.weights[tie] = rounded = np.float32(min(max(weight, LIGHTEST), HEAVIEST))
-            strength += float(rounded)
-            squares += float(rounded * rounded)
+            fetch_ahead(ties.scales, ties.indices, tie)
+            weight = weight_of(ties, node, tie)
+            strength, squares = strength + weight, squares + weight * weight
         ties.strengths[node] = strength
     return squares
+
+
+@kernel
+def _fill_weights(ties: BalancedGraph, rows: tuple[int, int], weights: Floats) -> None:
+    for node in range(np.uint64(rows[0]), np.uint64(rows[1])):
+        for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
+            fetch_ahead(ties.scales, ties.indices, tie)
+            weights[tie] = weight_of(ties, node, tie)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.louvain.level import Labels
-from engine.communities.preference.balanced import BalancedGraph
+from engine.communities.preference.balanced import BalancedGraph, weight_of
 from engine.compiled import kernel, prefetch, step
 
 NONE = -1
@@ -67,6 +67,29 @@ def fill(
 
 
 @kernel
+def write_out(table: MembershipTable, offsets: Ints, communities: Indices, degrees: Floats) -> None:
+    entry = 0
+    for node, brief in enumerate(table.brief):
+        if brief >= 0:
+            communities[entry], degrees[entry] = brief, 1.0
+            entry += 1
+        for slot in range(-1 - brief):
+            communities[entry] = table.communities[table.rows[node], slot]
+            degrees[entry] = table.degrees[table.rows[node], slot]
+            entry += 1
+        offsets[node + 1] = entry
+
+
+@kernel
+def resettle(table: MembershipTable, strengths: Floats, nodes: Ints, homes: Indices) -> None:
+    """Each of the nodes leaves all its communities for one."""
+    whole = np.ones(1)
+    for position, node in enumerate(nodes):
+        _leave(table, node, strengths[node])
+        _join(table, node, strengths[node], homes[position:], whole, 1)
+
+
+@kernel
 def rename(table: MembershipTable, strengths: Floats, names: Indices, active: Bools) -> None:
     for node in range(len(strengths)):
         brief = table.brief[node]
@@ -117,7 +140,7 @@ def sweep(
             other = np.uint32(ties.indices[tie])
             # Joining a neighbour's only community confirms its choice.
             if held != 1 or table.brief[other] != room.chosen[0]:
-                table.unrest[other] += ties.weights[tie]
+                table.unrest[other] += weight_of(ties, node, tie)
                 active[other] |= table.unrest[other] > PATIENCE * ties.strengths[other]
 
 
@@ -141,7 +164,7 @@ def _choose(
         # Support only ever falls, so most nodes have no candidate left before any is set aside.
         open_ = _shortlist(table, bars, node, candidates[:open_], room.supports[0])
         if open_ and shared:
-            shared = _set_aside(ties, table, best, room.shared[:shared])
+            shared = _set_aside(ties, table, node, best, room.shared[:shared])
             open_ = _shortlist(table, bars, node, candidates[:open_], room.supports[0])
     for position in range(found):
         totals[candidates[position], SUPPORT] = 0.0
@@ -160,7 +183,7 @@ def _count_support(
         if brief >= 0:
             community = room.candidates[np.uint32(found)] = np.uint32(brief)
             found += totals[community, SUPPORT] == 0
-            totals[community, SUPPORT] += ties.weights[tie]
+            totals[community, SUPPORT] += weight_of(ties, node, tie)
         elif brief != NONE:
             room.shared[shared] = tie
             shared += 1
@@ -172,7 +195,7 @@ def _count_support(
             )
             found += totals[community, SUPPORT] == 0
             totals[community, SUPPORT] += (
-                ties.weights[tie] * (1 + table.degrees[table.rows[other], slot]) / 2
+                weight_of(ties, node, tie) * (1 + table.degrees[table.rows[other], slot]) / 2
             )
     return found, shared
 
@@ -194,7 +217,9 @@ def _shortlist(
 
 
 @step
-def _set_aside(ties: BalancedGraph, table: MembershipTable, chosen: int, shared: Ints) -> int:
+def _set_aside(
+    ties: BalancedGraph, table: MembershipTable, node: int, chosen: int, shared: Ints
+) -> int:
     """Members of a chosen community support no other. Returns how many shared ties remain."""
     left = 0
     for tie in shared:
@@ -204,7 +229,7 @@ def _set_aside(ties: BalancedGraph, table: MembershipTable, chosen: int, shared:
             left += 1
             continue
         for slot in range(-1 - table.brief[other]):
-            support = ties.weights[tie] * (1 + table.degrees[table.rows[other], slot]) / 2
+            support = weight_of(ties, node, tie) * (1 + table.degrees[table.rows[other], slot]) / 2
             table.totals[np.uint32(table.communities[table.rows[other], slot]), SUPPORT] -= support
     return left
 

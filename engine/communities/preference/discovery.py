@@ -38,8 +38,9 @@ RETRY_GAIN = 0.35
 
 def discover(ties: BalancedGraph, seed: int) -> tuple[Memberships, CommunityStats]:
     """Sweep and merge in turn, until little changes or the rounds are used up."""
-    resolution = CORE_RESOLUTION * ties.weights.sum(dtype=np.float64) / ties.whole.volume
-    cores = local_moving(ties.graph, resolution=resolution, sweeps=SWEEPS, seed=seed)
+    graph = ties.graph
+    resolution = CORE_RESOLUTION * graph.weights.sum() / ties.whole.volume
+    cores = local_moving(graph, resolution=resolution, sweeps=SWEEPS, seed=seed)
     table, stats = _start(ties, cores)
     if is_plain(stats):
         return table, _rounds(table, stats, DECIDING)
@@ -57,7 +58,7 @@ def discover(ties: BalancedGraph, seed: int) -> tuple[Memberships, CommunityStat
 def discover_best(ties: BalancedGraph, seed: int) -> tuple[Memberships, CommunityStats]:
     """In a small graph fine cores can stay too small to tell from chance. Then try coarser ones."""
     best = discover(ties, seed)
-    for resolution in (1.0, 0.5) if ties.graph.tie_count <= SMALL else ():
+    for resolution in (1.0, 0.5) if ties.tie_count <= SMALL else ():
         needed = proven(best[1]) + RETRY_GAIN
         if needed < 1:
             cores = maximise(Level.of(ties.graph), resolution, np.random.default_rng(seed), 0)
@@ -70,7 +71,7 @@ def discover_best(ties: BalancedGraph, seed: int) -> tuple[Memberships, Communit
 
 def is_plain(stats: CommunityStats) -> bool:
     """Whether a graph is so large, and its communities so clear, that a long search is wasted."""
-    return stats.ties.graph.tie_count > LARGE and stats.inside > CLEAR
+    return stats.ties.tie_count > LARGE and stats.inside > CLEAR
 
 
 def _start(ties: BalancedGraph, cores: Indices) -> tuple[Memberships, CommunityStats]:

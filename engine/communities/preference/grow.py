@@ -71,7 +71,7 @@ def _starts(graph: Graph, options: Grow, names: Sequence[Hashable], seed: int) -
     if not isinstance(options.seeds, str):
         nodes, order = _numbers(options.seeds, names), order[:0]
     elif options.seeds == "cores":
-        cores = Cover.from_labels(discover(BalancedGraph.of(graph), seed)[1].labels)
+        cores = Cover.from_labels(discover(BalancedGraph.of(graph).written_out(), seed)[1].labels)
         nodes, sizes = cores.nodes[np.argsort(cores.communities, kind="stable")], cores.sizes
     elif options.seeds == "random":
         nodes = apart(graph, order)[:wanted].astype(np.int32)

@@ -64,7 +64,15 @@ class Memberships:
         self.ties = ties
         self.active = np.zeros(cover.n, np.bool_)
         """The nodes that will choose again in the next sweep."""
-        self._table = _table(ties, cover, width)
+        self._table = MembershipTable(
+            np.empty(cover.n, np.int32),
+            np.zeros(cover.n + 1, np.uint32),
+            np.empty((cover.n + 1, width), np.int32),
+            np.empty((cover.n + 1, width)),
+            np.zeros((cover.count, 3)),
+            np.zeros(cover.n),
+        )
+        choice.fill(cover.offsets, cover.communities, cover.degrees, ties.strengths, self._table)
 
     @property
     def count(self) -> int:
@@ -83,15 +91,11 @@ class Memberships:
         return labels
 
     def cover(self) -> Cover:
-        table = self._table
-        held = np.where(table.brief >= 0, 1, -1 - table.brief)
-        communities = np.repeat(table.brief, held)
-        degrees, shared = np.ones(len(communities)), communities < 0
-        several = np.flatnonzero(held > 1)
-        used = np.arange(table.communities.shape[1]) < held[several, None]
-        communities[shared] = table.communities[table.rows[several]][used]
-        degrees[shared] = table.degrees[table.rows[several]][used]
-        return Cover(np.append(0, np.cumsum(held, dtype=np.int64)), communities, degrees)
+        brief = self._table.brief
+        total = np.count_nonzero(brief >= 0) + int((-1 - brief[brief < NONE]).sum())
+        rows = np.zeros(len(brief) + 1, np.int64), np.empty(total, np.int32), np.empty(total)
+        choice.write_out(self._table, *rows)
+        return Cover(*rows)
 
     def sweep(self, rule: Rule, sweeps: int) -> None:
         """Let the active nodes choose again. Those that change unsettle their neighbours."""
@@ -118,18 +122,7 @@ class Memberships:
         founders = np.flatnonzero(born != NONE)
         if len(founders):
             self.active[founders] = self.active[self.ties.neighbours(founders)] = True
-            self._table.brief[founders] = born[founders] + self.count
-            self._table = _table(self.ties, self.cover(), self._table.communities.shape[1])
-
-
-def _table(ties: BalancedGraph, cover: Cover, width: int) -> MembershipTable:
-    table = MembershipTable(
-        np.empty(cover.n, np.int32),
-        np.zeros(cover.n + 1, np.uint32),
-        np.empty((cover.n + 1, width), np.int32),
-        np.empty((cover.n + 1, width)),
-        np.zeros((cover.count, 3)),
-        np.zeros(cover.n),
-    )
-    choice.fill(cover.offsets, cover.communities, cover.degrees, ties.strengths, table)
-    return table
+            homes = born[founders] + self.count
+            totals = np.pad(self._table.totals, ((0, homes.max() + 1 - self.count), (0, 0)))
+            self._table = self._table._replace(totals=totals)
+            choice.resettle(self._table, self.ties.strengths, founders, homes)

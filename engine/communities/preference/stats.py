@@ -1,16 +1,16 @@
 """What communities hold, and how they are linked. A node counts for its first community only."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from engine.arrays import Bools, Floats, Indices, Ints
-from engine.communities.cores import by_rows
+from engine.communities.graph import fetch_ahead
 from engine.communities.louvain.level import Labels
-from engine.communities.preference.balanced import BalancedGraph
+from engine.communities.preference.balanced import BalancedGraph, weight_of
 from engine.communities.preference.choice import NONE
-from engine.compiled import kernel, prefetch
+from engine.compiled import kernel, prefetch, step
 
 LEAST_LINK = 1.5
 """A single tie is no reason to merge, and is not listed."""
@@ -60,18 +60,9 @@ class CommunityStats:
     @classmethod
     def unlinked(cls, ties: BalancedGraph, labels: Indices, count: int) -> Self:
         """The totals alone, which cost one pass in the order of memory."""
-        inner, inner_ends = np.empty(len(labels)), np.empty(len(labels), np.int32)
-        by_rows(ties.indptr, lambda *rows: _fill_inner(ties, rows, labels, inner, inner_ends))
-        groups = labels + np.intp(1)
-        sums: list[Any] = [
-            np.bincount(groups, values, count + 1)[1:]
-            for values in (None, ties.strengths, inner, ties.degrees, inner_ends)
-        ]
-        size, volume, within, ends, ends_within = sums
-        totals = CommunityTotals(
-            size, volume, within, ends.astype(np.int64), ends_within.astype(np.int64)
-        )
-        return cls(ties, labels, totals, Links(labels[:0], labels[:0], volume[:0]))
+        totals = _no_totals(count)
+        _add_up(ties, labels, totals)
+        return cls(ties, labels, totals, Links(labels[:0], labels[:0], totals.volume[:0]))
 
     def revised(self, labels: Indices, count: int) -> Self:
         """After some nodes have moved. It has only the links of the communities that changed."""
@@ -106,17 +97,27 @@ def _no_totals(count: int) -> CommunityTotals:
 
 
 @kernel
-def _fill_inner(
-    ties: BalancedGraph, rows: tuple[int, int], labels: Indices, inner: Floats, inner_ends: Indices
-) -> None:
-    last = np.uint64(len(ties.indices) - 1)
-    for node in range(np.uint64(rows[0]), np.uint64(rows[1])):
-        weight, ends = 0.0, 0
+def _add_up(ties: BalancedGraph, labels: Indices, totals: CommunityTotals) -> None:
+    for node in range(np.uint64(len(labels))):
+        own, weight, ends = labels[node], 0.0, 0
+        if own == NONE:
+            continue
         for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
-            prefetch(labels, ties.indices[min(tie + np.uint64(48), last)])
-            inside = labels[np.uint32(ties.indices[tie])] == labels[node]
-            weight, ends = weight + np.float64(ties.weights[tie]) * inside, ends + inside
-        inner[node], inner_ends[node] = weight, ends
+            fetch_ahead(labels, ties.indices, tie)
+            if len(ties.scales):
+                fetch_ahead(ties.scales, ties.indices, tie)
+            inside = labels[np.uint32(ties.indices[tie])] == own
+            weight, ends = weight + weight_of(ties, node, tie) * np.float64(inside), ends + inside
+        _add_member(ties, node, own, totals)
+        totals.inner[own] += weight
+        totals.inner_ends[own] += ends
+
+
+@step
+def _add_member(ties: BalancedGraph, node: int, community: int, totals: CommunityTotals) -> None:
+    totals.size[community] += 1
+    totals.volume[community] += ties.strengths[node]
+    totals.ends[community] += ties.degrees[node]
 
 
 @kernel
@@ -131,9 +132,7 @@ def _group(
     """List the members of the stale communities, one after another. Returns their number."""
     for node, label in enumerate(labels):
         if stale[label]:
-            totals.size[label] += 1
-            totals.volume[label] += ties.strengths[node]
-            totals.ends[label] += ties.degrees[node]
+            _add_member(ties, node, label, totals)
     grouped = 0
     for label, size in enumerate(totals.size):
         cursors[label] = grouped
@@ -170,10 +169,11 @@ def _link(
         soon = members[min(position + 2, last)]
         for tie in range(ties.indptr[soon], ties.indptr[soon + 1]):
             prefetch(labels, ties.indices[np.uint64(tie)])
+            prefetch(ties.scales, ties.indices[np.uint64(tie)] * (len(ties.scales) > 0))
         for tie in range(np.uint64(ties.indptr[node]), np.uint64(ties.indptr[node + 1])):
             other = met[np.uint32(count)] = labels[np.uint32(ties.indices[tie])]
             count += weight_to[other] == 0
-            weight_to[other] += ties.weights[tie]
+            weight_to[other] += weight_of(ties, node, tie)
             inside += other == own
         if position < last and labels[members[position + 1]] == own:
             continue

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.cores import by_rows, dot
 from engine.communities.cover import Cover
-from engine.communities.graph import Graph, GraphLike, as_graph
-from engine.compiled import kernel, prefetch
+from engine.communities.graph import Graph, GraphLike, as_graph, fetch_ahead
+from engine.compiled import kernel
 
 # Sums of the same weights in another order differ by rounding, which must not break a tie.
 _MORE_THAN_HALF = 0.5 + 1e-12
@@ -57,13 +57,13 @@ def cohesion(graph: GraphLike, communities: Cover | ArrayLike) -> Cohesion:
     ([2.0, 1.0], [True, False], [True, True])
     """
     graph, cover = _read(graph, communities)
-    strengths, size = graph.strengths[cover.nodes], cover.sizes
-    member_inner = _within(graph, cover, np.ones(len(strengths)))
-    volume, inner = _totals(cover, strengths), _totals(cover, member_inner)
+    member_inner, size = _within(graph, cover, np.ones(len(cover.communities))), cover.sizes
+    sums = np.zeros((cover.count, 3))
+    _add_up_members(cover.offsets, cover.communities, graph.strengths, member_inner, sums)
+    volume, inner, loose = sums.T.copy()
     cut = np.where(volume - inner > 1e-12 * volume, volume - inner, 0.0)
     smaller = np.maximum(np.minimum(volume, graph.strengths.sum() - volume), cut)
     conductance = np.divide(cut, smaller, out=np.zeros(len(cut)), where=cut > 0)
-    loose = _totals(cover, member_inner <= _MORE_THAN_HALF * strengths)
     return Cohesion(size, volume, inner, conductance, (loose == 0) & (size > 0), member_inner)
 
 
@@ -123,7 +123,7 @@ def _read(graph: GraphLike, communities: Cover | ArrayLike) -> tuple[Graph, Cove
     return graph, cover
 
 
-def _totals(cover: Cover, values: Floats | Bools) -> Floats:
+def _totals(cover: Cover, values: Floats) -> Floats:
     return np.bincount(cover.communities, values).astype(np.float64)
 
 
@@ -141,6 +141,18 @@ def _within(graph: Graph, cover: Cover, values: Floats) -> Floats:
         lambda *rows: _sum_within(ties, rows, memberships, sole, np.zeros(count), sums),
     )
     return sums
+
+
+@kernel
+def _add_up_members(
+    offsets: Ints, communities: Indices, strengths: Floats, inner: Floats, sums: Floats
+) -> None:
+    """For each community: its volume, its inner weight, and its members that are tied loosely."""
+    for node, strength in enumerate(strengths):
+        for entry in range(offsets[node], offsets[node + 1]):
+            sums[communities[entry], 0] += strength
+            sums[communities[entry], 1] += inner[entry]
+            sums[communities[entry], 2] += inner[entry] <= _MORE_THAN_HALF * strength
 
 
 @kernel
@@ -164,7 +176,6 @@ def _sum_within(
     sums: Floats,
 ) -> None:
     (indptr, indices, weights), (offsets, communities, values) = ties, memberships
-    last = np.uint64(len(indices) - 1)
     for node in range(rows[0], rows[1]):
         start, end = offsets[node], offsets[node + 1]
         if start == end:
@@ -174,7 +185,7 @@ def _sum_within(
             links[communities[own]] = 0.0
         first, to_first = communities[start], 0.0
         for tie in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
-            prefetch(sole, indices[min(tie + np.uint64(48), last)])
+            fetch_ahead(sole, indices, tie)
             other = np.uint32(indices[tie])
             if sole[other] == _SEVERAL:
                 for entry in range(offsets[other], offsets[other + 1]):

@@ -20,6 +20,11 @@ def test_taken_nodes_keep_their_degrees_and_new_ones_have_none():
     assert [cover.memberships(node) for node in range(3)] == [{1: 1}, {}, {1: 0.75, 0: 0.25}]
 
 
+def test_taking_a_node_outside_the_cover_is_refused():
+    with pytest.raises(IndexError, match="from 0 to 1"):
+        Cover.from_labels([0, 1]).take([0, 2])
+
+
 def test_an_empty_cover_can_be_extended_to_new_nodes():
     cover = Cover.from_groups(0, []).take([-1, -1])
     assert (cover.n, cover.count, cover.groups()) == (2, 0, [])

@@ -65,6 +65,13 @@ def test_connected_parts_are_those_of_networkx(seed):
     assert found == sorted(nx.connected_components(inside), key=min)
 
 
+def test_cliques_that_meet_only_at_their_last_nodes_are_one_part():
+    network = nx.disjoint_union_all([nx.complete_graph(5)] * 4)
+    network.add_edges_from([(4, 14), (9, 14)])
+    parts = Level.of(Graph.from_networkx(network)).connected(np.zeros(20, np.uint32))
+    assert parts.tolist() == [0] * 15 + [1] * 5
+
+
 @given(seeds, st.sampled_from([0, 2]))
 def test_a_settled_node_gains_nothing_in_m_from_any_tied_community(seed, rank):
     level, dense, labels = example(seed, rank)
