@@ -4,13 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Indices, Ints
-from engine.communities.cover import Cover
+from engine.arrays import Bytes, Floats, Indices, Ints
+from engine.communities.cover import Cover, Members, member_lists
 from engine.communities.graph import Graph
-from engine.compiled import kernel, prefetch
-from engine.pairs import joined
+from engine.compiled import kernel, prefetch, step
 
 TOP_BRIDGES = 3
+
+_TIES_AT_ONCE = 512
+# For each other community: the weight, the member at hand and its part, and the best such pair.
+_TOTAL, _MEMBER, _CARRIED, _BEST_MEMBER, _MOST_CARRIED = range(_COLUMNS := 5)
+
+_Rows = tuple[Ints, Indices, Floats]
 
 
 class Bridges(NamedTuple):
@@ -22,83 +27,103 @@ class Bridges(NamedTuple):
     """The member with the most weight of ties to that community."""
 
 
-def bridges(graph: Graph, cover: Cover, rows: Ints) -> Bridges:
-    """A neighbour that is no member counts for its strongest community."""
-    asked, order = np.unique(rows, return_inverse=True)
-    position = np.full(cover.count, -1)
-    position[asked] = np.arange(len(asked))
-    entries = position[cover.communities]
-    members = np.sort(joined(entries, cover.nodes)[entries >= 0])
-    shape = len(asked), TOP_BRIDGES
-    found = Bridges(np.full(shape, -1, np.int32), np.zeros(shape), np.full(shape, -1, np.int32))
-    ties = graph.indptr, graph.indices, graph.weights
-    _find(ties, cover.labels, members, np.zeros((cover.count + 1, 4)), *found)
-    return Bridges(found.communities[order], found.weights[order], found.members[order])
+class BridgeFinder:
+    """A neighbour that is no member counts for its strongest community. Any thread may ask."""
+
+    def __init__(self, graph: Graph, cover: Cover) -> None:
+        self._ties = graph.indptr, graph.indices, graph.weights
+        self._labels, self._members, self._count = cover.labels, member_lists(cover), cover.count
+
+    def of(self, rows: Ints) -> Bridges:
+        shape = len(rows), TOP_BRIDGES
+        found = Bridges(np.full(shape, -1, np.int32), np.zeros(shape), np.full(shape, -1, np.int32))
+        marks = np.zeros(len(self._labels) // 8 + 1, np.uint8)
+        sums = np.zeros((self._count + 1, _COLUMNS))  # The last row is for nodes without one.
+        asked = np.arange(self._count)[rows]
+        _find(self._ties, self._labels, self._members, asked, marks, sums, found)
+        return found
 
 
 @kernel
 def _find(
-    ties: tuple[Ints, Indices, Floats],
+    ties: _Rows,
     labels: Indices,
-    members: Ints,
+    members: Members,
+    rows: Ints,
+    marks: Bytes,
     sums: Floats,
-    top: Indices,
-    top_weights: Floats,
-    top_members: Indices,
+    found: Bridges,
 ) -> None:
-    """By other community, ``sums`` has the weight, and the most that one member carries of it."""
-    indptr, indices, weights = ties
-    total, current, most, carrier = 0, 1, 2, 3
-    met, saved = np.empty(len(sums), np.int32), np.empty(len(labels), np.int32)
-    others, their_weights = np.empty(len(labels), np.uint32), np.empty(len(labels))
-    first = 0
-    while first < len(members):
-        row, last, count = members[first] >> 32, first, 0
-        # While their community is at hand, its members pass for nodes without one.
-        while last < len(members) and members[last] >> 32 == row:
-            node = members[last] & 0xFFFFFFFF
-            saved[last - first], labels[node] = labels[node], -1
-            ahead = members[min(last + 8, len(members) - 1)] & 0xFFFFFFFF
-            prefetch(indptr, ahead)
-            prefetch(labels, ahead)
-            last += 1
-        for member in range(first, last):
-            node, soon = members[member] & 0xFFFFFFFF, members[min(member + 2, len(members) - 1)]
-            later = members[min(member + 6, len(members) - 1)] & 0xFFFFFFFF
-            for tie in range(indptr[later], min(indptr[later + 1] + 7, indptr[later] + 64), 8):
-                prefetch(indices, tie)
-                prefetch(weights, tie)
-            for tie in range(indptr[soon & 0xFFFFFFFF], indptr[(soon & 0xFFFFFFFF) + 1]):
-                prefetch(labels, indices[np.uint64(tie)])
-            # Which ties lead outside is hard to predict, so they are first listed without a branch.
-            outside = 0
-            for tie in range(indptr[node], indptr[node + 1]):
-                other = labels[np.uint32(indices[tie])]
-                others[outside], their_weights[outside] = other, weights[tie]
-                outside += other >= 0
-            for tie in range(outside):
-                other = met[count] = others[tie]
-                count += sums[other, total] == 0
-                sums[other, total] += their_weights[tie]
-                sums[other, current] += their_weights[tie]
-            for tie in range(outside):
-                other = others[tie]
-                carried, sums[other, current] = sums[other, current], 0
-                better = carried > sums[other, most]
-                sums[other, carrier] += better * (node - sums[other, carrier])
-                sums[other, most] = max(carried, sums[other, most])
+    """``marks`` has a bit for each node, which is set while its community is at hand."""
+    room, met = len(labels) + _TIES_AT_ONCE, np.empty(len(sums) + 1, np.int32)
+    leaving = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room)
+    owners, others, weights = leaving
+    for position, row in enumerate(rows):
+        first, end, count = members.starts[row], members.starts[row + 1], 0
+        for node in members.nodes[first:end]:
+            marks[node >> 3] |= 1 << (node & 7)
+        member = first
+        while member < end:
+            member, listed = _list_leaving(ties, members.nodes, (member, end), marks, leaving)
+            for tie in range(listed):
+                prefetch(labels, others[tie])
+            for tie in range(listed):
+                others[tie] = labels[np.uint32(others[tie])]
+                prefetch(sums, _COLUMNS * others[tie])
+            for tie in range(listed):
+                met[count] = others[tie]
+                count += sums[others[tie], _TOTAL] == 0
+                _add(sums[others[tie]], owners[tie], weights[tie])
         for other in met[:count]:
-            weight, rank = sums[other, total], TOP_BRIDGES
-            while rank > 0 and weight > top_weights[row, rank - 1]:
-                rank -= 1
-            for lower in range(TOP_BRIDGES - 1, rank, -1):
-                top[row, lower] = top[row, lower - 1]
-                top_weights[row, lower] = top_weights[row, lower - 1]
-                top_members[row, lower] = top_members[row, lower - 1]
-            if rank < TOP_BRIDGES:
-                top[row, rank], top_weights[row, rank] = other, weight
-                top_members[row, rank] = sums[other, carrier]
-            sums[other, total] = sums[other, most] = 0
-        for member in range(first, last):
-            labels[members[member] & 0xFFFFFFFF] = saved[member - first]
-        first = last
+            if other >= 0:
+                _rank(found, position, other, sums[other])
+            sums[other, _TOTAL] = sums[other, _CARRIED] = sums[other, _MOST_CARRIED] = 0
+        for node in members.nodes[first:end]:
+            marks[node >> 3] = 0
+
+
+@step
+def _list_leaving(
+    ties: _Rows, nodes: Indices, span: tuple[int, int], marks: Bytes, leaving: _Rows
+) -> tuple[int, int]:
+    """List the next members' ties to unmarked nodes. Gives the member to go on at, and the count.
+
+    Members lie all over memory, so the rows of those that come later are asked for early.
+    """
+    (indptr, indices, weights), (owners, others, listed_weights) = ties, leaving
+    (member, end), listed, last = span, 0, len(nodes) - 1
+    while member < end and listed < _TIES_AT_ONCE:
+        node, later = nodes[member], nodes[min(member + 12, last)]
+        prefetch(indptr, nodes[min(member + 32, last)])
+        for tie in range(indptr[later], min(indptr[later + 1] + 7, indptr[later] + 64), 8):
+            prefetch(indices, tie)
+            prefetch(weights, tie)
+        for tie in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            other, at = np.uint32(indices[tie]), np.uint64(listed)
+            owners[at], others[at], listed_weights[at] = node, other, weights[tie]
+            listed += 1 - (marks[np.uint32(other >> 3)] >> (other & 7) & 1)
+        member += 1
+    return member, listed
+
+
+@step
+def _add(sums: Floats, member: int, weight: float) -> None:
+    carried = weight + sums[_CARRIED] * (sums[_MEMBER] == member)
+    sums[_TOTAL] += weight
+    sums[_MEMBER], sums[_CARRIED] = member, carried
+    sums[_BEST_MEMBER] = member if carried > sums[_MOST_CARRIED] else sums[_BEST_MEMBER]
+    sums[_MOST_CARRIED] = max(carried, sums[_MOST_CARRIED])
+
+
+@step
+def _rank(found: Bridges, row: int, other: int, sums: Floats) -> None:
+    rank = TOP_BRIDGES
+    while rank > 0 and sums[_TOTAL] > found.weights[row, rank - 1]:
+        rank -= 1
+        if rank + 1 < TOP_BRIDGES:
+            found.communities[row, rank + 1] = found.communities[row, rank]
+            found.weights[row, rank + 1] = found.weights[row, rank]
+            found.members[row, rank + 1] = found.members[row, rank]
+    if rank < TOP_BRIDGES:
+        found.communities[row, rank], found.weights[row, rank] = other, sums[_TOTAL]
+        found.members[row, rank] = sums[_BEST_MEMBER]

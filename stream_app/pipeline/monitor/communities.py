@@ -12,10 +12,11 @@ from engine.communities.graph import Graph
 from engine.communities.quality import Cohesion, cohesion, modularity
 from engine.communities.tracking import Event, Lineage
 from engine.compiled import kernel
-from stream_app.pipeline.monitor.counts import MessageCounts
+from stream_app.pipeline.monitor.counts import CommunityCounts
 from stream_app.pipeline.monitor.subjects import CommunitySubjects
 
 Method = Literal["sugeno", "preference"]
+METHODS: tuple[Method, Method] = "sugeno", "preference"
 TOP_MEMBERS = 5
 MAX_RELATED = 100
 
@@ -46,8 +47,8 @@ class Communities:
     method: Method
     lineage: Lineage
     graph: Graph
-    received: MessageCounts
-    sent: MessageCounts
+    received: CommunityCounts
+    sent: CommunityCounts
     subjects: CommunitySubjects
     """The distinctive ones."""
     campaigns: CommunitySubjects
@@ -61,7 +62,7 @@ class Communities:
         """Each node's communities, with the degrees last published."""
         return self.lineage.cover
 
-    @cached_property
+    @property
     def sizes(self) -> Ints:
         return self.cover.sizes
 
@@ -72,11 +73,7 @@ class Communities:
     @cached_property
     def leaders(self) -> TopMembers:
         """By the weight of their ties inside."""
-        return self.ranked(self.cohesion.member_inner)
-
-    @property
-    def top_members(self) -> Indices:
-        return self.leaders.members
+        return top_members(self.cover, len(self), self.cohesion.member_inner)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -128,15 +125,16 @@ class Communities:
         """A node's degree in each of its communities, the strongest first."""
         return {self.ids[row]: degree for row, degree in self.cover.memberships(node).items()}
 
-    def ranked(self, scores: Floats, above: float = -1) -> TopMembers:
-        """``scores`` has one for each entry of the cover."""
-        top = np.full((len(self), TOP_MEMBERS), -1, np.int32)
-        best = np.full(top.shape, above, np.float64)
-        _rank_members(self.cover.offsets, self.cover.communities, scores, top, best)
-        return TopMembers(top, best)
-
     def _ids(self, numbers: tuple[int, ...]) -> tuple[str, ...]:
         return tuple(map(self.id, numbers[:MAX_RELATED]))
+
+
+def top_members(cover: Cover, count: int, scores: Floats) -> TopMembers:
+    """Of ``count`` communities. ``scores`` has one for each entry of the cover, none below 0."""
+    top = np.full((count, TOP_MEMBERS), -1, np.int32)
+    best = np.full(top.shape, -1.0)
+    _rank_members(cover.offsets, cover.communities, scores, top, best)
+    return TopMembers(top, best)
 
 
 @kernel

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from engine.arrays import Bools, Bytes, Floats, Indices, Ints
 from engine.communities.cover import Cover
+from engine.communities.tracking import Lineage
 from engine.compiled import kernel, prefetch
+from engine.pairs import ends, joined
 from stream_app.events.batches import MILLION
 from stream_app.pipeline.monitor.table import SparseTable
 
@@ -17,6 +20,7 @@ CONTACTS, HARMED, MESSAGES, HARMFUL, NO_EVIDENCE, BETP = range(6)
 ``CONTACTS`` counts the other party once for each slice of time. ``HARMED`` counts those contacts
 whose messages were mostly harmful.
 """
+_NODES_AT_ONCE = 200_000
 
 
 def is_harmful(decision: Bytes, harmful: int) -> Bools:
@@ -54,24 +58,53 @@ class MessageCounts:
         mean: Floats = totals[:, BETP:] / (judged[:, None] * MILLION)
         return mean.reshape(*keys.shape, mean.shape[1])
 
-    def by_community(self, *covers: Cover) -> list["MessageCounts"]:
-        """For each cover, the sums over each community's members, whatever their degree."""
-        sums = [np.zeros((cover.count, self.table.width), np.int64) for cover in covers]
+    def summed(self, cover: Cover, nodes: Ints) -> Ints:
+        """For each community, the sum of the rows of those of these nodes that are members."""
+        sums = np.zeros((cover.count, self.table.width), np.int64)
         if self.table.runs:
-            nodes = np.empty(self.keys.max(initial=0) + 1, np.int32)
-            nodes[self.keys] = np.arange(len(self.keys))
-            for keys, rows in self.table.parts():
-                for cover, total in zip(covers, sums, strict=True):
-                    _add_members(nodes[keys], rows, cover.offsets, cover.communities, total)
-        empty = SparseTable(self.table.width)
-        return [MessageCounts(empty.updated(keys := np.arange(len(s)), s), keys) for s in sums]
+            by_key = np.sort(joined(self.keys[nodes], nodes))
+            for first in range(0, len(nodes), _NODES_AT_ONCE):
+                keys, some = ends(by_key[first : first + _NODES_AT_ONCE])
+                _add_members(some, self.table.rows(keys), cover.offsets, cover.communities, sums)
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class CommunityCounts(MessageCounts):
+    """The sums over each community's members, whatever their degree."""
+
+    members: MessageCounts
+    lineage: Lineage
+
+    @classmethod
+    def empty(cls, classes: int) -> Self:
+        none = MessageCounts(SparseTable(BETP + classes), np.empty(0, np.int64))
+        return cls(none.table, none.keys, none, Lineage.empty())
+
+    def advanced(
+        self, members: MessageCounts, lineage: Lineage, former: Ints, recounted: Bools
+    ) -> Self:
+        """Those of the next snapshot. Only the nodes that changed are taken out, and put in again.
+
+        ``former`` has each node's number before, and ``recounted`` those with other counts.
+        """
+        stale = recounted | lineage.moved | (former < 0)
+        gone = np.ones(self.lineage.cover.n, np.bool_)
+        gone[former[~stale]] = False
+        kept = self.table.rows(self.keys)
+        kept -= self.members.summed(self.lineage.cover, np.flatnonzero(gone))
+        sums = members.summed(lineage.cover, np.flatnonzero(stale))
+        _, was, now = np.intersect1d(self.lineage.ids, lineage.ids, True, return_indices=True)
+        sums[now] += kept[was]
+        keys = np.arange(len(sums))
+        return type(self)(SparseTable(sums.shape[1]).updated(keys, sums), keys, members, lineage)
 
 
 @kernel
-def _add_members(nodes: Indices, rows: Ints, offsets: Ints, groups: Indices, sums: Ints) -> None:
+def _add_members(nodes: Ints, rows: Ints, offsets: Ints, groups: Indices, sums: Ints) -> None:
     for row, node in enumerate(nodes):
-        prefetch(offsets, nodes[min(row + 16, len(nodes) - 1)])
-        prefetch(groups, offsets[nodes[min(row + 8, len(nodes) - 1)]])
+        prefetch(offsets, nodes[min(row + 32, len(nodes) - 1)])
+        prefetch(groups, offsets[nodes[min(row + 16, len(nodes) - 1)]])
         for entry in range(offsets[node], offsets[node + 1]):
             for column in range(rows.shape[1]):
                 sums[groups[entry], column] += rows[row, column]

@@ -1,20 +1,21 @@
-"""Runs the two methods on a snapshot's graph, each from where the last snapshot left it."""
+"""Runs the two methods on a snapshot's graph, each from where the last snapshot left it.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+A node without ties is in no community.
+"""
+
 from functools import partial
 
 import numpy as np
 import xxhash
 
 from engine.arrays import Bools, Floats, Indices
-from engine.communities.cores import side_by_side
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
 from engine.communities.preference import Assign, Grow, preference_communities
-from engine.communities.sugeno import Partition, SugenoOptions, shaping, sugeno_louvain
+from engine.communities.sugeno import SugenoOptions, shaping, sugeno_louvain
 from engine.fuzzy.attribute import Attribute
-from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
+from stream_app.pipeline.monitor.basis import Basis
+from stream_app.pipeline.monitor.snapshot import Fit
 from stream_app.pipeline.monitor.ties import Ties
 from stream_app.settings import Settings
 from stream_app.settings.methods import AttributeSettings
@@ -26,16 +27,6 @@ _MOST_ALTERED = 0.2
 # a small graph the fit is too noisy for this, and on a huge one too slow.
 _REFIT_EVERY = 20
 _TIES_TO_REFIT = range(5000, 10_000_000)
-_TIES_FOR_THREADS = 50_000
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Found:
-    """What both methods make of one graph."""
-
-    sugeno: Cover
-    preference: Cover
-    fit: Fit
 
 
 class Detector:
@@ -55,41 +46,40 @@ class Detector:
         self.settings = xxhash.xxh3_64_hexdigest(repr(chosen).encode())
         """A fingerprint. Communities that were found under other settings are no start."""
 
-    def fresh(self, ties: Ties, crisp: dict[str, Floats]) -> Found:
-        graph, seed = ties.graph, self._seed
-        return _found(
-            graph,
-            partial(sugeno_louvain, graph, self._weighed(crisp), self._sugeno, seed=seed),
-            partial(preference_communities, graph, self._preference, seed=seed),
-        )
+    def sugeno(
+        self, ties: Ties, crisp: dict[str, Floats], altered: Bools, last: Basis | None
+    ) -> tuple[Cover, Fit]:
+        """The ``altered`` nodes have other attributes than in the ``last`` snapshot."""
+        graph, active = ties.graph, ties.active | altered
+        search = partial(sugeno_louvain, graph, self._weighed(crisp), self._sugeno, seed=self._seed)
+        if last:
+            cover = last.lineages["sugeno"].cover.take(ties.former)
+            if not active.any():
+                return cover, last.fit
+            if np.mean(altered & (ties.former >= 0)) <= _MOST_ALTERED:
+                search = partial(
+                    search,
+                    start=cover.labels,
+                    active=active,
+                    resolution=last.fit.resolution,
+                    estimate=last.fit.estimate,
+                    refit=last.number % _REFIT_EVERY == 0 and graph.tie_count in _TIES_TO_REFIT,
+                )
+        partition = search()
+        fit = Fit(*(getattr(partition, field) for field in Fit._fields))
+        return Cover.from_labels(np.where(graph.degrees > 0, partition.labels, -1)), fit
 
-    def revised(
-        self, last: Snapshot, ties: Ties, crisp: dict[str, Floats], altered: Bools
-    ) -> Found:
-        """The ``altered`` nodes have other attributes than in the last snapshot."""
-        graph, seed, cover = ties.graph, self._seed, last.preference.cover.take(ties.former)
-        if not (ties.active | altered).any():
-            return Found(last.sugeno.cover.take(ties.former), cover, last.fit)
-        sugeno = partial(sugeno_louvain, graph, self._weighed(crisp), self._sugeno, seed=seed)
-        if np.mean(altered & (ties.former >= 0)) <= _MOST_ALTERED:
-            sugeno = partial(
-                sugeno,
-                start=np.append(last.sugeno.cover.labels, np.int32(-1))[ties.former],
-                active=ties.active | altered,
-                resolution=last.fit.resolution,
-                estimate=last.fit.estimate,
-                refit=last.number % _REFIT_EVERY == 0 and graph.tie_count in _TIES_TO_REFIT,
-            )
-
-        def preference() -> Cover:
-            if not ties.active.any():
-                return cover
-            options = self._preference
-            return preference_communities(
-                graph, options, start=cover, active=ties.active, seed=seed
-            )
-
-        return _found(graph, sugeno, preference)
+    def preference(self, ties: Ties, last: Basis | None) -> Cover:
+        graph, options = ties.graph, self._preference
+        start = last.lineages["preference"].cover.take(ties.former) if last else None
+        if start and not ties.active.any():
+            return start
+        active = ties.active if last else None
+        cover = preference_communities(graph, options, start=start, active=active, seed=self._seed)
+        untied = np.flatnonzero(graph.degrees == 0)
+        if not len(cover.take(untied).communities):
+            return cover
+        return cover.take(np.where(graph.degrees > 0, np.arange(cover.n), -1))
 
     def shaping(self, graph: Graph, crisp: dict[str, Floats], labels: Indices) -> dict[str, Floats]:
         """For each attribute used, the share of each Sugeno community's ties that it explains."""
@@ -105,15 +95,3 @@ class Detector:
                     Attribute(name, shifted, declared.weight, declared.p, declared.category)
                 )
         return attributes
-
-
-def _found(graph: Graph, sugeno: Callable[[], Partition], preference: Callable[[], Cover]) -> Found:
-    """Run both methods, side by side on a large graph. A node without ties is in no community."""
-    tied = graph.degrees > 0
-    if graph.tie_count < _TIES_FOR_THREADS:
-        partition, cover = sugeno(), preference()
-    else:
-        partition, cover = side_by_side(sugeno, preference)
-    fit = Fit(*(getattr(partition, field) for field in Fit._fields))
-    cover = cover.take(np.where(tied, np.arange(len(tied)), -1)) if not tied.all() else cover
-    return Found(Cover.from_labels(np.where(tied, partition.labels, -1)), cover, fit)

@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from engine.arrays import Bools, Floats
+from engine.communities.cores import side_by_side
+from engine.communities.cover import Cover
 from engine.communities.tracking import Lineage, track
 from stream_app.events.batches import SECOND, Decisions, Edges, Nodes
 from stream_app.events.times import real_time
 from stream_app.pipeline.monitor.advertisers import Outsiders
+from stream_app.pipeline.monitor.basis import Basis
 from stream_app.pipeline.monitor.checkpoint.loading import load
 from stream_app.pipeline.monitor.checkpoint.pieces import Written
 from stream_app.pipeline.monitor.checkpoint.stored import Stored, StoredSnapshot
@@ -32,19 +35,8 @@ from stream_app.settings import Settings
 log = logging.getLogger(__name__)
 
 _LIVE = Span()
-
-
-@dataclass(frozen=True, slots=True)
-class _Last:
-    """Where the last snapshot left off."""
-
-    ties: Ties
-    snapshot: Snapshot
-    dead: SparseTable
-    written: Written | None
-    """``None`` if what is stored, and published, is of another format or other classes."""
-    is_start: bool
-    """Whether the next communities can be sought from these."""
+# A fresh search takes nearly as much memory as the graph, so on a huge one the methods take turns.
+_TIES_FOR_TURNS = 30_000_000
 
 
 class Monitor:
@@ -58,10 +50,14 @@ class Monitor:
         self._detector = Detector(settings)
         self._method_settings = f"{self._detector.settings} {settings.communities.advertiser_reach}"
         self._changed, self._losses = False, (0, 0)
-        frozen, ties, nobody = self._state.freeze(), Ties.empty(), Lineage.empty()
-        uses = SubjectUses.of(frozen.contents.traffic, ties.numbers())
-        nothing = self._snapshot(0, frozen, ties, uses, (nobody, nobody), Fit())
-        self._last = _Last(ties, nothing, SparseTable(1), Written(set(), {}), is_start=False)
+        self._ties, self._basis = Ties.empty(), Basis.empty(len(settings.belief.frames.messages))
+        self._is_start = False
+        """Whether the next communities can be sought from those of the basis."""
+        self._dead = SparseTable(1)
+        self._written: Written | None = Written(set(), {})
+        """``None`` if what is stored, and published, is of another format or other classes."""
+        self.latest: Snapshot | None = None
+        """``None`` before the first, and while the next is computed."""
 
     @property
     def changed(self) -> bool:
@@ -69,16 +65,12 @@ class Monitor:
         return self._changed or self._now() >= self._state.due
 
     @property
-    def latest(self) -> Snapshot | None:
-        return self._last.snapshot if self._last.snapshot.number else None
-
-    @property
     def nodes(self) -> int:
-        return self._last.ties.graph.node_count
+        return self._ties.graph.node_count
 
     @property
     def ties(self) -> int:
-        return self._last.ties.graph.tie_count
+        return self._ties.graph.tie_count
 
     @property
     def refused(self) -> int:
@@ -110,97 +102,115 @@ class Monitor:
 
     def compute(self, frozen: Frozen) -> Update:
         """Find the communities, follow them from the last snapshot, and write what changed."""
-        last, before = self._last, self._last.snapshot
-        ties = last.ties.advanced(frozen, self._settings.communities.advertiser_reach)
+        self.latest, before, written = None, self._basis, self._written
+        ties, uses = self._advance(frozen)
         crisp = _crisp(frozen, ties)
-        altered = _altered(crisp, before, ties)
-        uses = SubjectUses.of(frozen.contents.traffic, ties.numbers())
-        lineages, fit = self._follow(frozen, ties, uses, crisp, altered)
-        snapshot = self._snapshot(before.number + 1, frozen, ties, uses, lineages, fit)
+        altered = before.altered(crisp, ties.former)
+        lineages, fit = self._follow(frozen, uses, crisp, altered)
+        recounted = frozen.recounted[ties.slots]
+        snapshot = self._snapshot(before.number + 1, frozen, uses, lineages, fit, recounted)
 
-        stirred = ties.active | frozen.recounted[ties.slots] | altered
-        if fit.better_than_chance != before.fit.better_than_chance or last.written is None:
+        stirred = ties.active | recounted | altered
+        if fit.better_than_chance != before.fit.better_than_chance or written is None:
             stirred[:] = True
         moved = np.flatnonzero(snapshot.moved | (ties.former < 0))
         communities = community_records(snapshot, stirred)
         kept = round(self._settings.communities.keep_dead * SECOND)
-        dead, long_dead = advance_dead(last.dead, snapshot, self._now(), kept)
+        self._dead, long_dead = advance_dead(self._dead, snapshot, self._now(), kept)
 
         frames = self._settings.belief.frames
         next_ids = {found.method: found.lineage.next_id for found in snapshot.methods}
         summary = StoredSnapshot(
             snapshot.number, frames.nodes, frames.messages, self._method_settings, fit, next_ids
         )
-        checkpoint = Stored(summary, frozen.contents, dead, {}).checkpoint()
-        self._last = _Last(ties, snapshot, dead, Written.of(checkpoint), is_start=True)
+        checkpoint = Stored(summary, frozen.contents, self._dead, {}).checkpoint()
+        self.latest, self._basis = snapshot, Basis.of(snapshot)
+        self._written, self._is_start = Written.of(checkpoint), True
         changes = long_dead, frozen.erased, moved, ties.left
-        return Update(snapshot, communities, *changes, checkpoint, last.written)
+        return Update(snapshot, communities, *changes, checkpoint, written)
 
     def load(self, checkpoints: Iterable[bytes]) -> None:
         """Go on from the pieces of a run of checkpoints. The monitor must be new."""
         if not (stored := load(checkpoints, self._settings, self._now())):
             return
         summary, frozen = stored.summary, self._state.restore(stored.contents)
-        ties = self._last.ties.advanced(frozen, self._settings.communities.advertiser_reach)
-        uses = SubjectUses.of(frozen.contents.traffic, ties.numbers())
+        ties, uses = self._advance(frozen)
         lineages = stored.lineage("sugeno", ties.slots), stored.lineage("preference", ties.slots)
-        snapshot = self._snapshot(summary.number, frozen, ties, uses, lineages, summary.fit)
+        everyone = np.ones(len(ties.slots), np.bool_)
+        snapshot = self._snapshot(summary.number, frozen, uses, lineages, summary.fit, everyone)
         rebuilt = (
             stored.carried_over or stored.contents.traffic.step != frozen.contents.traffic.step
         )
-        written = None if rebuilt else Written.of(stored.checkpoint())
-        is_start = summary.method_settings in (self._method_settings, None)
-        self._last = _Last(ties, snapshot, stored.dead, written, is_start)
-        self._changed = rebuilt or not is_start
+        self.latest, self._basis, self._dead = snapshot, Basis.of(snapshot), stored.dead
+        self._written = None if rebuilt else Written.of(stored.checkpoint())
+        self._is_start = summary.method_settings in (self._method_settings, None)
+        self._changed = rebuilt or not self._is_start
+
+    def _advance(self, frozen: Frozen) -> tuple[Ties, SubjectUses]:
+        self._ties = self._ties.advanced(frozen, self._settings.communities.advertiser_reach)
+        return self._ties, SubjectUses.of(frozen.contents.traffic, self._ties.numbers)
 
     def _follow(
-        self,
-        frozen: Frozen,
-        ties: Ties,
-        uses: SubjectUses,
-        crisp: dict[str, Floats],
-        altered: Bools,
+        self, frozen: Frozen, uses: SubjectUses, crisp: dict[str, Floats], altered: Bools
     ) -> tuple[tuple[Lineage, Lineage], Fit]:
-        before = self._last.snapshot
-        if self._last.is_start:
-            found = self._detector.revised(before, ties, crisp, altered)
-        else:
-            found = self._detector.fresh(ties, crisp)
+        ties, before, start = self._ties, self._basis, self._basis if self._is_start else None
         candidates = (ties.advertisers & ~frozen.has_edges)[ties.slots]
         harmed = frozen.contents.traffic.sent.column(ties.slots[candidates], HARMED)
         outsiders = Outsiders(ties.graph, candidates, harmed, uses)
-        sugeno = track(outsiders.set_apart(found.sugeno), before.sugeno.lineage, ties.former)
-        cover = outsiders.set_apart(found.preference)
-        return (sugeno, track(cover, before.preference.lineage, ties.former)), found.fit
+
+        def tracked(method: Method, cover: Cover) -> Lineage:
+            return track(outsiders.set_apart(cover), before.lineages[method], ties.former)
+
+        def sugeno() -> tuple[Lineage, Fit]:
+            cover, fit = self._detector.sugeno(ties, crisp, altered, start)
+            return tracked("sugeno", cover), fit
+
+        def preference() -> Lineage:
+            return tracked("preference", self._detector.preference(ties, start))
+
+        if start or ties.graph.tie_count < _TIES_FOR_TURNS:
+            both = side_by_side(sugeno, preference, ties.graph.tie_count)
+        else:
+            both = sugeno(), preference()
+        (partition, fit), overlapping = both
+        return (partition, overlapping), fit
 
     def _snapshot(
         self,
         number: int,
         frozen: Frozen,
-        ties: Ties,
         uses: SubjectUses,
         lineages: tuple[Lineage, Lineage],
         fit: Fit,
+        recounted: Bools,
     ) -> Snapshot:
         settings, known, traffic = self._settings, frozen.declarations, frozen.contents.traffic
+        ties, campaigns = self._ties, uses.campaigns(settings.communities)
         received, sent = (MessageCounts(t, ties.slots) for t in (traffic.received, traffic.sent))
-        campaigns = uses.campaigns(settings.communities)
-        names: tuple[Method, Method] = "sugeno", "preference"
-        covers = [lineage.cover for lineage in lineages]
-        sugeno, preference = map(
-            Communities,
-            names,
-            lineages,
-            (ties.graph, ties.graph),
-            received.by_community(*covers),
-            sent.by_community(*covers),
-            map(uses.distinctive, covers),
-            (uses.taking_part(cover, campaigns) for cover in covers),
+
+        def communities(method: Method, lineage: Lineage) -> Communities:
+            was_received, was_sent = self._basis.counts[method]
+            return Communities(
+                method,
+                lineage,
+                ties.graph,
+                was_received.advanced(received, lineage, ties.former, recounted),
+                was_sent.advanced(sent, lineage, ties.former, recounted),
+                uses.distinctive(lineage.cover),
+                uses.taking_part(lineage.cover, campaigns),
+            )
+
+        sugeno, preference = side_by_side(
+            partial(communities, "sugeno", lineages[0]),
+            partial(communities, "preference", lineages[1]),
+            ties.graph.tie_count,
         )
         categories = {name for name, own in settings.attributes.items() if own.category}
         profiles = {
-            method: {n: profile(n, n in categories, cover, ties.slots, known) for n in known.crisp}
-            for method, cover in zip(names, covers, strict=True)
+            found.method: {
+                n: profile(n, n in categories, found.cover, ties.slots, known) for n in known.crisp
+            }
+            for found in (sugeno, preference)
         }
         return Snapshot(
             number=number,
@@ -237,13 +247,3 @@ class Monitor:
 
 def _crisp(frozen: Frozen, ties: Ties) -> dict[str, Floats]:
     return {name: values[ties.slots] for name, values in frozen.declarations.crisp.items()}
-
-
-def _altered(crisp: dict[str, Floats], before: Snapshot, ties: Ties) -> Bools:
-    """The nodes whose attributes differ from the last snapshot's."""
-    altered = np.zeros(len(ties.slots), np.bool_)
-    for name, values in crisp.items():
-        earlier = before.declarations.crisp.get(name)
-        was = np.nan if earlier is None else np.append(earlier[before.slots], np.nan)[ties.former]
-        altered |= (values != was) & ~(np.isnan(values) & np.isnan(was))
-    return altered

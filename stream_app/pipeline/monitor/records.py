@@ -3,20 +3,27 @@
 They are built a column at a time, as structs that the garbage collector does not track.
 """
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise, repeat
+from itertools import chain, repeat
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from engine.arrays import Bools, Ints
-from engine.communities.cores import side_by_side
+from engine.communities.cores import on_all_cores, side_by_side
 from engine.communities.tracking import Event
 from stream_app.events.batches import SECOND
-from stream_app.pipeline.monitor.bridges import bridges
-from stream_app.pipeline.monitor.communities import Communities, Happening, Method, TopMembers
+from stream_app.pipeline.monitor.bridges import BridgeFinder, Bridges
+from stream_app.pipeline.monitor.communities import (
+    Communities,
+    Happening,
+    Method,
+    TopMembers,
+    top_members,
+)
 from stream_app.pipeline.monitor.counts import MessageCounts
 from stream_app.pipeline.monitor.profiles import Summary
 from stream_app.pipeline.monitor.snapshot import Snapshot
@@ -26,6 +33,9 @@ Item = TypeVar("Item")
 
 _encode = msgspec.json.Encoder().encode
 _NODES_AT_ONCE = 100_000
+# Records are written in lots, so that one core can read the graph while another holds the GIL.
+# A lot is measured in members, and writing a record takes as long as reading this many.
+_LOT, _MEMBERS_A_RECORD = 400_000, 100
 
 
 class Published(msgspec.Struct, frozen=True, gc=False):
@@ -146,23 +156,17 @@ class _Leaver(_Node):
 
 def describe(snapshot: Snapshot, found: Communities, rows: Ints) -> list[dict[str, Any]]:
     """The records of these communities, as plain data."""
-    return [msgspec.to_builtins(record) for record in _communities(snapshot, found, rows)]
+    records = _Describer(snapshot, found).records(rows) if len(rows) else ()
+    return list(map(msgspec.to_builtins, records))
 
 
 def community_records(snapshot: Snapshot, stirred: Bools) -> list[Published]:
     """A record for each community with an event or a ``stirred`` member, the weightiest first."""
-
-    def living(found: Communities) -> list[Published]:
-        cover, lineage = found.cover, found.lineage
-        touched = np.isin(lineage.ids, list(lineage.events))
-        touched[cover.communities[(stirred | lineage.moved)[cover.nodes]]] = True
-        described = _communities(snapshot, found, np.flatnonzero(touched))
-        return [Published(record.community, _encode(record)) for record in described]
-
-    records, weights = [], {}
-    both = side_by_side(*(partial(living, found) for found in snapshot.methods))
-    for found, own in zip(snapshot.methods, both, strict=True):
-        records += own
+    sugeno, preference = (partial(_lots, snapshot, found, stirred) for found in snapshot.methods)
+    first, second = side_by_side(sugeno, preference, snapshot.graph.tie_count)
+    records = [*chain.from_iterable(on_all_cores(operator.call, first + second))]
+    weights = {}
+    for found in snapshot.methods:
         for id, (main, *others) in found.events.items():
             weights[id] = -main.members
             if main.event is Event.DIED:
@@ -187,41 +191,66 @@ def membership_records(snapshot: Snapshot, nodes: Ints, left: list[str]) -> Iter
             yield Published(member.node, _encode(member))
 
 
-def _communities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Community]:
-    """No field grows with the membership, so every record fits Kafka."""
-    if not len(rows):
-        return iter(())
-    ids = _named(found.ids, rows)
-    events = [found.events.get(id, ()) for id in ids]
-    shares = 2 * found.leaders.scores / np.maximum(found.cohesion.inner, 1e-300)[:, None]
-    leaders = list(
-        _members(_Leader, snapshot, TopMembers(found.top_members, shares.round(6)), rows)
-    )
-    subjects, campaigns, cover = found.subjects, found.campaigns, found.cover
-    advertisers = np.bincount(
-        cover.communities[snapshot.advertisers[cover.nodes]], None, len(found)
-    )
-    lift = subjects.lift.round(6)
-    return map(
-        _Community,
-        ids,
-        repeat(found.method),
-        *map(repeat, _stamp(snapshot)),
-        (own[0].event if own else Event.CONTINUED for own in events),
-        (own[0].related if own else () for own in events),
-        found.sizes[rows].tolist(),
-        _qualities(snapshot, found, rows),
-        ([leader.node for leader in own] for own in leaders),
-        leaders,
-        _bridges(snapshot, found, rows),
-        _attributes(snapshot, found, rows),
-        _subjects(_Subject, subjects, rows, subjects.senders, subjects.messages, lift),
-        map(_Received, *_counts(snapshot, found.received, rows)),
-        map(_Sent, *_counts(snapshot, found.sent, rows), _harmful_senders(snapshot, found, rows)),
-        advertisers[rows].tolist(),
-        _subjects(_Campaign, campaigns, rows, campaigns.senders, campaigns.harmful),
-        map(_events, events),
-    )
+def _lots(
+    snapshot: Snapshot, found: Communities, stirred: Bools
+) -> list[Callable[[], list[Published]]]:
+    """Jobs that together write the records of one method's living communities."""
+    lineage = found.lineage
+    touched = np.isin(lineage.ids, list(lineage.events))
+    touched[found.cover.take(np.flatnonzero(stirred | lineage.moved)).communities] = True
+    if not len(rows := np.flatnonzero(touched)):
+        return []
+    lot = np.cumsum(found.sizes[rows] + _MEMBERS_A_RECORD) // _LOT
+    published = _Describer(snapshot, found).published
+    return [partial(published, some) for some in np.split(rows, np.flatnonzero(np.diff(lot)) + 1)]
+
+
+class _Describer:
+    """Works out once what takes a pass over all nodes. Any thread may then ask for records."""
+
+    def __init__(self, snapshot: Snapshot, found: Communities) -> None:
+        self._snapshot, self._found, cover = snapshot, found, found.cover
+        self._bridges = BridgeFinder(snapshot.graph, cover)
+        shares = 2 * found.leaders.scores / np.maximum(found.cohesion.inner, 1e-300)[:, None]
+        self._leaders = TopMembers(found.leaders.members, shares.round(6))
+        self._harmful = _harmful_senders(snapshot, found)
+        advertising = cover.take(np.flatnonzero(snapshot.advertisers)).communities
+        self._advertisers = np.bincount(advertising, minlength=len(found))
+        subjects, campaigns, lift = found.subjects, found.campaigns, found.subjects.lift.round(6)
+        self._subjects = _subjects(_Subject, subjects, subjects.senders, subjects.messages, lift)
+        self._campaigns = _subjects(_Campaign, campaigns, campaigns.senders, campaigns.harmful)
+
+    def published(self, rows: Ints) -> list[Published]:
+        return [Published(record.community, _encode(record)) for record in self.records(rows)]
+
+    def records(self, rows: Ints) -> Iterator[_Community]:
+        """No field grows with the membership, so every record fits Kafka."""
+        snapshot, found = self._snapshot, self._found
+        bridges = _bridges(snapshot, found, self._bridges.of(rows))
+        ids = _named(found.ids, rows)
+        events = [found.events.get(id, ()) for id in ids]
+        leaders = list(_members(_Leader, snapshot, self._leaders, rows))
+        harmful = _members(_sender, snapshot, self._harmful, rows)
+        return map(
+            _Community,
+            ids,
+            repeat(found.method),
+            *map(repeat, _stamp(snapshot)),
+            (own[0].event if own else Event.CONTINUED for own in events),
+            (own[0].related if own else () for own in events),
+            found.sizes[rows].tolist(),
+            _qualities(snapshot, found, rows),
+            ([leader.node for leader in own] for own in leaders),
+            leaders,
+            bridges,
+            _attributes(snapshot, found, rows),
+            self._subjects(rows),
+            map(_Received, *_counts(snapshot, found.received, rows)),
+            map(_Sent, *_counts(snapshot, found.sent, rows), harmful),
+            self._advertisers[rows].tolist(),
+            self._campaigns(rows),
+            map(_events, events),
+        )
 
 
 def _events(happenings: Sequence[Happening]) -> list[_Event]:
@@ -230,8 +259,8 @@ def _events(happenings: Sequence[Happening]) -> list[_Event]:
 
 def _qualities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_Quality]:
     scores = found.cohesion
-    figures = scores.conductance.round(6), scores.internal_degree.round(6)
-    columns = [column[rows].tolist() for column in (*figures, scores.strong, scores.weak)]
+    figures = scores.conductance[rows].round(6), scores.internal_degree[rows].round(6)
+    columns = [column.tolist() for column in (*figures, scores.strong[rows], scores.weak[rows])]
     screened = found.method == "preference" and snapshot.preference_screened
     significant = screened or snapshot.fit.better_than_chance
     return map(_Quality, *columns, repeat(significant))
@@ -246,15 +275,20 @@ def _members(
     return _split(items, listed.sum(axis=1))
 
 
-def _harmful_senders(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[list[_Sender]]:
-    if not found.sent.harmful[rows].any():
-        return repeat([])
-    top = found.ranked(snapshot.sent.harmful[found.cover.nodes].astype(np.float64), above=0)
-    return _members(lambda node, harmful: _Sender(node, int(harmful)), snapshot, top, rows)
+def _harmful_senders(snapshot: Snapshot, found: Communities) -> TopMembers:
+    harmful = snapshot.sent.harmful if found.sent.harmful.any() else np.empty(0, np.int64)
+    senders = np.flatnonzero(harmful)
+    cover = found.cover.take(senders)
+    top, counts = top_members(cover, len(found), harmful[senders][cover.nodes].astype(np.float64))
+    return TopMembers(np.append(senders, -1).astype(np.int32)[top], counts)
 
 
-def _bridges(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[list[_Bridge]]:
-    others, weights, members = bridges(snapshot.graph, found.cover, rows)
+def _sender(node: str, harmful: float) -> _Sender:
+    return _Sender(node, int(harmful))
+
+
+def _bridges(snapshot: Snapshot, found: Communities, bridges: Bridges) -> Iterator[list[_Bridge]]:
+    others, weights, members = bridges
     listed = others >= 0
     ids, names = _named(found.ids, others[listed]), _named(snapshot.nodes, members[listed])
     return _split(map(_Bridge, ids, weights[listed].round(6).tolist(), names), listed.sum(axis=1))
@@ -272,11 +306,15 @@ def _attributes(snapshot: Snapshot, found: Communities, rows: Ints) -> list[dict
 
 
 def _subjects(
-    kind: Callable[..., Item], subjects: CommunitySubjects, rows: Ints, *columns: Any
-) -> Iterator[list[Item]]:
+    kind: Callable[..., Item], subjects: CommunitySubjects, *columns: Any
+) -> Callable[[Ints], Iterator[list[Item]]]:
     items = list(map(kind, subjects.subject, *(column.tolist() for column in columns)))
-    starts, stops = (subjects.community.searchsorted(each).tolist() for each in (rows, rows + 1))
-    return map(items.__getitem__, map(slice, starts, stops))
+
+    def of(rows: Ints) -> Iterator[list[Item]]:
+        starts, stops = (subjects.community.searchsorted(at).tolist() for at in (rows, rows + 1))
+        return map(items.__getitem__, map(slice, starts, stops))
+
+    return of
 
 
 def _counts(snapshot: Snapshot, counts: MessageCounts, rows: Ints) -> tuple[Any, Any, Any]:
@@ -286,14 +324,15 @@ def _counts(snapshot: Snapshot, counts: MessageCounts, rows: Ints) -> tuple[Any,
     return counts.messages[rows].tolist(), counts.harmful[rows].tolist(), betp
 
 
-def _named(names: Sequence[Item], numbers: Any) -> list[Item]:
-    return list(map(names.__getitem__, numbers.tolist()))
+def _named(names: Sequence[Item], numbers: Any) -> Sequence[Item]:
+    """One call for all lets the processor wait for many names at once. Two more make it a tuple."""
+    return operator.itemgetter(*numbers.tolist(), 0, 0)(names)[:-2] if len(numbers) else ()
 
 
 def _split(items: Iterator[Item], counts: Ints) -> Iterator[list[Item]]:
     """The items in lists of these lengths."""
-    listed = list(items)
-    return (listed[start:end] for start, end in pairwise([0, *counts.cumsum().tolist()]))
+    ends = counts.cumsum().tolist()
+    return map(list(items).__getitem__, map(slice, [0, *ends], ends))
 
 
 def _stamp(snapshot: Snapshot) -> tuple[int, float]:

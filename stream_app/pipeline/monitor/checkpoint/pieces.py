@@ -147,6 +147,8 @@ def _run(id: int, parts: list[Any]) -> SortedRun:
 
 def _differing(values: list[Any], earlier: list[Any]) -> Iterator[int]:
     """Few differ, and a stretch of the same objects is compared without a look at them."""
+    if values is earlier:
+        return
     for start in range(0, len(values), _COMPARED_AT_ONCE):
         part = slice(start, start + _COMPARED_AT_ONCE)
         if values[part] != earlier[part]:

@@ -21,7 +21,13 @@ class ChangedTies:
             self._parts = [distinct(self.take())]
             self._count = self._distinct = len(self._parts[0])
 
+    def detached(self) -> "ChangedTies":
+        """All that were noted so far. They are forgotten here."""
+        noted = ChangedTies()
+        noted._parts = [self.take()]
+        return noted
+
     def take(self) -> Ints:
         """All that were noted, some more than once. They are then forgotten."""
         parts, self._parts, self._count, self._distinct = self._parts, [], 0, 0
-        return np.concatenate([np.empty(0, np.int64), *parts])
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.int64), *parts])

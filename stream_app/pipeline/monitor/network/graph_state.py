@@ -49,8 +49,8 @@ class Frozen:
     present: Bools
     """The nodes of the graph. Other named slots are of deleted nodes, or outside the window."""
     has_edges: Bools
-    changed: Ints
-    """The ties that have had events since the moment before. Some are there more than once."""
+    changed: ChangedTies
+    """The ties that have had events since the moment before. Taking them frees their memory."""
     recounted: Bools
     """The nodes that have had messages since then, or seen some expire."""
     erased: list[str]
@@ -174,12 +174,12 @@ class GraphState:
         contents = Contents(
             time,
             self._evidence_time,
-            self._index.names.copy(),
+            self._index.frozen(),
             declarations.records,
             self._edges.tables,
             held,
             self._erasures.table,
         )
         erased, self._erased, self.due = self._erased, [], traffic.next_due(self._now())
-        changes = self._changed.take(), traffic.counts.take_recounted(slots), erased
+        changes = self._changed.detached(), traffic.counts.take_recounted(slots), erased
         return Frozen(contents, declarations, present, has_edges, *changes)

@@ -23,12 +23,18 @@ class NameIndex:
         self.refused = 0
         self._free = [slot for slot, name in enumerate(names) if name is None]
         self._limit = limit
+        self._frozen: list[str | None] | None = None
         self._slots = KeyTable()
         taken = self._taken()
         self._enter(hashes(names)[taken], np.flatnonzero(taken))
 
     def __len__(self) -> int:
         return len(self.names) - len(self._free) - 1
+
+    def frozen(self) -> list[str | None]:
+        """A copy of the names, which is the same list until they change."""
+        self._frozen = self._frozen or self.names.copy()
+        return self._frozen
 
     def find(self, names: Sequence[str]) -> Ints:
         """The slots of those names that have one."""
@@ -57,7 +63,7 @@ class NameIndex:
         slots = idle.tolist()
         self._enter(hashes([self.names[slot] for slot in slots]), ABSENT)
         for slot in slots:
-            self.names[slot] = None
+            self.names[slot] = self._frozen = None
         self._free += slots
         # The table cannot remove a key, so it is made anew when half of its keys are unused.
         if len(self._slots) > 2 * (len(self) + 1):
@@ -75,6 +81,7 @@ class NameIndex:
         self._slots.values[cells] = slots
 
     def _add(self, names: list[str | None]) -> Ints:
+        self._frozen = None
         reused = [self._free.pop() for _ in range(min(len(names), len(self._free)))]
         for slot, name in zip(reused, names, strict=False):
             self.names[slot] = name

@@ -97,6 +97,8 @@ class DeclaredNodes:
     def __init__(self, frame: Frame, reader: AttributeReader) -> None:
         self._frame, self._reader = frame, reader
         self._records: list[bytes | None] = []
+        self._frozen: list[bytes | None] = []
+        """A copy of the records, which is emptied when one changes."""
         self._crisp: dict[str, Floats] = {}
         self._exists = np.zeros(0, np.bool_)
         self._deleted = np.zeros(0, np.int64)
@@ -151,12 +153,14 @@ class DeclaredNodes:
         for values in self._crisp.values():
             values[slots] = np.nan
         for slot in slots.tolist():
-            self._records[slot] = None
+            self._records[slot], self._frozen = None, []
             self._gone.pop(slot, None)
 
     def frozen(self) -> Declarations:
         crisp = {name: x[: len(self._records)].copy() for name, x in sorted(self._crisp.items())}
-        return Declarations(self._frame, self._records.copy(), crisp)
+        if len(self._frozen) != len(self._records):
+            self._frozen = self._records.copy()
+        return Declarations(self._frame, self._frozen, crisp)
 
     def restore(self, records: Sequence[bytes | None]) -> None:
         """Take stored declarations back. A value that the settings no longer allow is not used."""
@@ -170,7 +174,7 @@ class DeclaredNodes:
                         self._set_crisp(slot, name, self._reader.check(name, value))
 
     def _store(self, slot: int, node: Declaration) -> None:
-        self._records[slot] = _encode(node)
+        self._records[slot], self._frozen = _encode(node), []
         self._exists[slot] = node.exists is not None and node.exists[1]
         self._deleted[slot], self._dated[slot] = node.deleted, node.deletion_dated
         if self._exists[slot]:

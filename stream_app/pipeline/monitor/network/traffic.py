@@ -204,7 +204,7 @@ class TrafficSlices:
             self.counts.sent,
             self.counts.received,
             self._fused,
-            self._subjects.names.copy(),
+            self._subjects.frozen(),
         )
 
     def restore(self, stored: FrozenTraffic, now: int) -> None:
