@@ -1,7 +1,7 @@
 """Local moving: each node in turn joins the neighbouring community where it gains most."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -80,12 +80,12 @@ class Mover:
             np.multiply(active, -1.0, out=state.slack)
         elif not crowded:
             state.slack[:] = self._sure_slack(level, state)
-        order, skipping = self._order(nodes), SKIPPING * level.strengths.sum()
+        runs, skipping = self._runs(nodes), SKIPPING * level.strengths.sum()
         tolerance = TOLERANCE if active is None else 0.0
         for _ in range(sweeps):
             if crowded:
                 state.slack.fill(-1.0)
-            moves, gained, visited = _sweep(level, state, order, self.pull, not crowded)
+            moves, gained, visited = _sweep(level, state, runs, self.pull, not crowded)
             if gained <= tolerance * (visited + skipping):
                 break
             if crowded and moves <= CROWDED * nodes:
@@ -104,89 +104,91 @@ class Mover:
         slack: Floats = held - level.strengths * (1 + self.pull * others)
         return slack
 
-    def _order(self, nodes: int) -> Labels:
+    def _runs(self, nodes: int) -> Labels:
+        """The order of the visits: the first node of each run, and its end."""
         length = nodes // SHUFFLED_RUNS + 1
         starts = self.random.permutation(np.arange(0, nodes, length, dtype=np.uint32))
-        order = np.empty(nodes, np.uint32)
-        _fill_runs(starts, length, order)
-        return order
-
-
-@kernel
-def _fill_runs(starts: Labels, length: int, order: Labels) -> None:
-    position = 0
-    for start in starts:
-        for node in range(start, min(start + length, len(order))):
-            order[position] = node
-            position += 1
+        return np.column_stack((starts, np.minimum(starts + length, nodes)))
 
 
 @kernel
 def _sweep(
-    level: Level, state: _State, order: Labels, pull: float, tracked: bool
+    level: Level, state: _State, runs: Labels, pull: float, tracked: bool
 ) -> tuple[int, float, float]:
     """Returns the number of moves, their gain, and the strength of the nodes visited."""
-    labels, sums, met = state.labels, state.sums, state.met
     moves, gained, visited = 0, 0.0, 0.0
-    last = np.uint64(len(level.indices) - 1)
-    spread = len(labels) * (1 + len(level.signs)) > CACHED_NODES
-    for node in order:
-        if state.slack[node] >= 0:
-            continue
-        count, visited = 0, visited + level.strengths[node]
-        for entry in range(level.indptr[node], level.indptr[node + 1]):
-            if spread:
-                prefetch(labels, level.indices[min(entry + _FAR, last)])
-                ahead = labels[level.indices[min(entry + _NEAR, last)]]
-                prefetch(sums, 2 * ahead)
-                for column in range(0, len(level.signs), 8):
-                    prefetch(state.factor_sums, ahead * len(level.signs) + column)
-            community = labels[level.indices[entry]]
-            met[count] = community
-            count += sums[community, _LINK] == 0
-            sums[community, _LINK] += level.weights[entry]
-
-        own = labels[node]
-        cost = pull * level.strengths[node]
-        _add_member(level, state, node, own, -1.0)
-        stay = _take_link(level, state, node, own) - cost * sums[own, _VOLUME]
-        stay += ROUNDING * level.strengths[node]
-        best = len(labels) + node
-        gain, runner_up = -cost * sums[best, _VOLUME], -np.inf
-        for position in range(count):
-            offer = _take_link(level, state, node, met[position])
-            offer -= cost * sums[met[position], _VOLUME]
-            runner_up = max(runner_up, min(offer, gain))
-            best = met[position] if offer > gain else best
-            gain = max(gain, offer)
-        if gain <= stay:
-            best = own
-        _add_member(level, state, node, best, 1.0)
-
-        # With factors, a gain changes by more than the ties show, so no slack is safe.
-        margin = stay - gain if best == own else gain - max(runner_up, stay)
-        state.slack[node] = 0.0 if len(level.signs) else max(margin, 0.0)
-        if best != own:
-            moves += 1
-            gained += gain - stay
-            labels[node] = best
-            if tracked:
+    for run in range(len(runs)):
+        for node in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
+            if state.slack[node] >= 0:
+                continue
+            own = state.labels[node]
+            gain = _move(level, state, node, _count_links(level, state, node), pull)
+            moves, gained = moves + (gain > 0), gained + gain
+            visited += level.strengths[node]
+            if tracked and gain > 0:
                 _unsettle_neighbours(level, state, node, own)
     return moves, gained, visited
 
 
 @step
-def _add_member(level: Level, state: _State, node: int, community: int, sign: float) -> None:
+def _count_links(level: Level, state: _State, node: Any) -> Any:
+    """Add up the node's ties to each community, and list those met. Returns how many."""
+    labels, sums, count = state.labels, state.sums, np.uint64(0)
+    last = np.uint64(len(level.indices) - 1)
+    spread = len(labels) * (1 + len(level.signs)) > CACHED_NODES
+    for entry in range(level.indptr[node], level.indptr[node + 1]):
+        if spread:
+            prefetch(labels, level.indices[min(entry + _FAR, last)])
+            ahead = labels[level.indices[min(entry + _NEAR, last)]]
+            prefetch(sums, 2 * ahead)
+            for column in range(0, len(level.signs), 8):
+                prefetch(state.factor_sums, ahead * len(level.signs) + column)
+        community = labels[level.indices[entry]]
+        state.met[count] = community
+        count += np.uint64(sums[community, _LINK] == 0)
+        sums[community, _LINK] += level.weights[entry]
+    return count
+
+
+@step
+def _move(level: Level, state: _State, node: Any, count: Any, pull: float) -> float:
+    """Put the node in the best of the communities met, or alone. Returns the gain."""
+    sums, own, cost = state.sums, state.labels[node], pull * level.strengths[node]
+    _add_member(level, state, node, own, -1.0)
+    plain = len(level.signs) == 0 and level.inertia[node] == 0
+    stay = _take_link(level, state, node, own, plain) - cost * sums[own, _VOLUME]
+    stay += ROUNDING * level.strengths[node]
+    best = np.uint32(np.uint64(len(state.labels)) + node)
+    gain, runner_up = -cost * sums[best, _VOLUME], -np.inf
+    for position in range(count):
+        community = state.met[position]
+        offer = _take_link(level, state, node, community, plain) - cost * sums[community, _VOLUME]
+        runner_up = max(runner_up, min(offer, gain))
+        best = community if offer > gain else best
+        gain = max(gain, offer)
+    stays = gain <= stay or best == own
+    state.labels[node] = best = own if stays else best
+    _add_member(level, state, node, best, 1.0)
+    # With factors, a gain changes by more than the ties show, so no slack is safe.
+    margin = stay - gain if stays else gain - max(runner_up, stay)
+    state.slack[node] = 0.0 if len(level.signs) else max(margin, 0.0)
+    return 0.0 if stays else float(gain - stay)
+
+
+@step
+def _add_member(level: Level, state: _State, node: int, community: Any, sign: float) -> None:
     state.sums[community, _VOLUME] += sign * level.strengths[node]
     for column in range(len(level.signs)):
         state.factor_sums[community, column] += sign * level.factors[node, column]
 
 
 @step
-def _take_link(level: Level, state: _State, node: int, community: int) -> float:
+def _take_link(level: Level, state: _State, node: int, community: Any, plain: bool) -> float:
     """M(node, community) as the node's inertia sees it. Clears the link, for the next node."""
     link: float = state.sums[community, _LINK]
     state.sums[community, _LINK] = 0.0
+    if plain:
+        return link
     for column in range(len(level.signs)):
         factor = level.signs[column] * level.factors[node, column]
         link += factor * state.factor_sums[community, column]
