@@ -1,6 +1,7 @@
 """The graphs that the community benchmarks share, and their forms for the peers."""
 
 import os
+import random
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,9 +88,12 @@ def unlike_graphs() -> dict[str, Graph]:
     sources = np.concatenate([lattice[:, 1:].ravel(), lattice[1:].ravel()])
     targets = np.concatenate([lattice[:, :-1].ravel(), lattice[:-1].ravel()])
     ends = np.random.default_rng(0).integers(100_000, size=(2, 1_000_000))
+    random.seed(0)  # igraph draws from Python's generator.
+    attached = igraph.Graph.Barabasi(100_000, 10)
     return {
         "email-eu, 16,000 ties": labelled_graphs()["email-eu"].graph,
         "random, 1M ties": Graph.from_edges(100_000, *ends),
+        "Barabási-Albert, 1M ties": Graph.from_edges(100_000, *np.array(attached.get_edgelist()).T),
         "lattice, 1M ties": Graph.from_edges(lattice.size, sources, targets),
     }
 
@@ -113,16 +117,16 @@ def attributed_graphs() -> dict[str, Labelled]:
 
 def simulated_hint(truth: Ints, wrong: float, seed: int = 0) -> Floats:
     """Each node's group, or for a share of them a random node's. NaN where that is not known."""
-    random = np.random.default_rng(seed)
-    hint = np.where(random.random(len(truth)) < wrong, random.choice(truth, len(truth)), truth)
+    draw = np.random.default_rng(seed)
+    hint = np.where(draw.random(len(truth)) < wrong, draw.choice(truth, len(truth)), truth)
     return np.where(hint < 0, np.nan, hint)
 
 
 def informative_attributes(groups: Ints, count: int, seed: int = 0) -> list[Attribute]:
     """Each group has a level from 0 to 1 in each attribute, which its members show with noise."""
-    random = np.random.default_rng(seed)
-    levels = (random.random(groups.max() + 1)[groups] for _ in range(count))
-    noisy = (np.maximum(random.normal(level, ATTRIBUTE_NOISE), 0) for level in levels)
+    draw = np.random.default_rng(seed)
+    levels = (draw.random(groups.max() + 1)[groups] for _ in range(count))
+    noisy = (np.maximum(draw.normal(level, ATTRIBUTE_NOISE), 0) for level in levels)
     return [Attribute(f"trait {number}", values) for number, values in enumerate(noisy)]
 
 

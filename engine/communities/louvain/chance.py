@@ -14,6 +14,9 @@ from engine.pairs import tie
 MOST_SAMPLES = 10
 SAMPLED_TIES = 10_000
 """Large random graphs hardly differ in modularity, so they need fewer samples."""
+MINIATURE_TIES, MINIATURE_NODES = 50_000, 1000
+"""Nor does their modularity depend on their size, from so many ties of equal weight and so many
+nodes for each unit of resolution."""
 SWAPS_PER_TIE = 1.9
 MOST_ROUNDS = 12
 DEVIATIONS = 3.0
@@ -34,17 +37,27 @@ def beats_chance(graph: Graph, trial: Trial, seed: int) -> bool:
     if plain.evidence() > 0:
         return True
     random = np.random.default_rng(seed)
-    found = Planted.of(Level.of(graph), labels).modularity(resolution)
+    found = Planted.of(Level.of(graph), labels)
+    nodes = MINIATURE_NODES * max(resolution, 1) + 2 * len(graph.indices) / graph.node_count
+    share = max(MINIATURE_TIES / found.ties, nodes / graph.node_count)
     samples: list[float] = []
     for _ in range(min(SAMPLED_TIES // graph.tie_count + 1, MOST_SAMPLES)):
-        level = Level.of(rewired(graph, random))
+        level = Level.of(miniature(graph, share, random) if share < 0.5 else rewired(graph, random))
         best = maximise(level, resolution, random, attempts=1)
         samples.append(Planted.of(level, best).modularity(resolution))
-        if found <= np.mean(samples):
+        if found.modularity(resolution) <= np.mean(samples):
             return False
     usual = float(np.mean(samples))
     margin = max(MARGIN * min(usual, 1 - usual), LEAST_MARGIN)
-    return found - usual > max(DEVIATIONS * float(np.std(samples)), margin)
+    return found.modularity(resolution) - usual > max(DEVIATIONS * float(np.std(samples)), margin)
+
+
+def miniature(graph: Graph, share: float, random: np.random.Generator) -> Graph:
+    """A random graph on this share of the nodes, with the same spread of degrees and weights."""
+    chosen = np.arange(0.5 / share, graph.node_count, 1 / share).astype(np.int64)
+    ends = random.permutation(np.repeat(np.arange(len(chosen)), np.sort(graph.degrees)[chosen]))
+    u, v = ends[len(ends) % 2 :].reshape(2, -1)
+    return Graph.from_edges(len(chosen), u, v, random.choice(graph.weights, len(u)))
 
 
 def rewired(graph: Graph, random: np.random.Generator) -> Graph:

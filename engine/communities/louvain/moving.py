@@ -50,6 +50,7 @@ class Mover:
 
     pull: float
     random: np.random.Generator
+    tolerance: float = TOLERANCE
 
     @classmethod
     def of(cls, level: Level, resolution: float, random: np.random.Generator) -> Self:
@@ -79,9 +80,9 @@ class Mover:
         if active is not None:
             np.multiply(active, -1.0, out=state.slack)
         elif not crowded:
-            state.slack[:] = self._sure_slack(level, state)
+            self._sure_slack(level, state)
         runs, skipping = self._runs(nodes), SKIPPING * level.strengths.sum()
-        tolerance = TOLERANCE if active is None else 0.0
+        tolerance = self.tolerance if active is None else 0.0
         for _ in range(sweeps):
             if crowded:
                 state.slack.fill(-1.0)
@@ -89,26 +90,33 @@ class Mover:
             if gained <= tolerance * (visited + skipping):
                 break
             if crowded and moves <= CROWDED * nodes:
-                crowded, state.slack[:] = False, self._sure_slack(level, state)
+                crowded = False
+                self._sure_slack(level, state)
         return compact(state.labels)
 
-    def _sure_slack(self, level: Level, state: _State) -> Floats | float:
-        """Each node's slack if all its outer ties led to one community, at no cost.
+    def _sure_slack(self, level: Level, state: _State) -> None:
+        """Give each node its slack if all its outer ties led to one community, at no cost.
 
         It spares a visit to each node that has most of its ties inside, for a quarter of the work.
         """
         if len(level.signs):
-            return -1.0
-        others = state.sums[:, _VOLUME].take(state.labels) - level.strengths
-        held = 2 * (level.own_links(state.labels) - level.inertia)
-        slack: Floats = held - level.strengths * (1 + self.pull * others)
-        return slack
+            state.slack.fill(-1.0)
+        else:
+            _fill_sure_slack(level, state, level.own_links(state.labels), self.pull)
 
     def _runs(self, nodes: int) -> Labels:
         """The order of the visits: the first node of each run, and its end."""
         length = nodes // SHUFFLED_RUNS + 1
         starts = self.random.permutation(np.arange(0, nodes, length, dtype=np.uint32))
         return np.column_stack((starts, np.minimum(starts + length, nodes)))
+
+
+@kernel
+def _fill_sure_slack(level: Level, state: _State, links: Floats, pull: float) -> None:
+    for node in range(len(links)):
+        others = state.sums[state.labels[node], _VOLUME] - level.strengths[node]
+        held = 2 * (links[node] - level.inertia[node])
+        state.slack[node] = held - level.strengths[node] * (1 + pull * others)
 
 
 @kernel

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from engine.compiled import kernel, prefetch
 ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Planted:
     """For each community, its shares of M: what lies inside it, and its members' strength."""
 
@@ -59,8 +60,13 @@ class Planted:
         """The number of communities that have ties."""
         return int(np.count_nonzero(self.sizes))
 
+    @cached_property
+    def chance(self) -> float:
+        """The share of M that a random graph would have within the communities."""
+        return dot(self.volumes, self.volumes)
+
     def modularity(self, resolution: float = 1.0) -> float:
-        return float(self.inner.sum()) - resolution * dot(self.volumes, self.volumes)
+        return float(self.inner.sum()) - resolution * self.chance
 
     def resolution(self) -> float | None:
         """(ω_in − ω_out) / ln(ω_in / ω_out), at which modularity is this model's likelihood.
@@ -68,7 +74,7 @@ class Planted:
         The ω are the densities inside and outside communities, relative to chance. None unless
         ω_in > ω_out > 0. See Newman (2016), Phys. Rev. E 94, 052315.
         """
-        inside, expected = float(self.inner.sum()), dot(self.volumes, self.volumes)
+        inside, expected = float(self.inner.sum()), self.chance
         if not expected + ROUNDING < inside < 1 - ROUNDING:
             return None
         within, between = inside / expected, (1 - inside) / (1 - expected)
@@ -82,7 +88,7 @@ class Planted:
         positive. After Zhang and Peixoto (2020), Phys. Rev. Research 2, 043271.
         """
         found = np.append(self.inner, 1 - self.inner.sum())
-        expected = np.append(self.volumes**2 - self.loops, 1 - dot(self.volumes, self.volumes))
+        expected = np.append(self.volumes**2 - self.loops, 1 - self.chance)
         expected /= expected.sum()
         seen = (found > 0) & (expected > 0)
         gain = self.ties * dot(found[seen], np.log(found[seen] / expected[seen]))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,17 +21,37 @@ WORTHWHILE = 0.025
 LOWER = (0.8, 0.64, 0.5, 0.4)
 FINE = 8.0
 """The resolution of the first groups. They can only merge, so they had better be too small."""
+ROUGH = 6e-4
+"""The tolerance for the first groups, whose nodes all move again on the way down."""
+LEAST_GROWTH = 0.95
+"""Folding ends once it leaves this share of the groups."""
+SLIGHT = 0.03
+"""While a resolution expects less than this share of M within groups, it hardly shapes them."""
 CLEAR = 0.5
 """Groups whose modularity is above this could be communities, whatever their evidence."""
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
-    """A partition, and the resolution at which it was found."""
+class Candidate:
+    """A partition of some level, and the resolution at which it was found."""
 
     resolution: float
     labels: Labels
     model: Planted
+
+    @property
+    def evidence(self) -> float:
+        return self.model.evidence()
+
+    @property
+    def estimate(self) -> float:
+        return self.model.resolution() or 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Trial(Candidate):
+    """A partition of the lowest level."""
+
     plain: Planted
     """The model of the ties alone, each of weight 1."""
 
@@ -41,13 +63,17 @@ class Trial:
     def fresh(cls, level: Level, resolution: float, seed: int) -> Trial:
         return cls.of(level, resolution, maximise(level, resolution, np.random.default_rng(seed)))
 
-    @property
-    def evidence(self) -> float:
-        return self.model.evidence()
 
-    @property
-    def estimate(self) -> float:
-        return self.model.resolution() or 1.0
+Found = TypeVar("Found", bound=Candidate)
+
+
+class _Fold(NamedTuple):
+    """A level, its nodes' groups, and the level and the model that those make."""
+
+    below: Level
+    labels: Labels
+    above: Level
+    model: Planted
 
 
 def fit(level: Level, seed: int, is_real: Callable[[Trial], bool]) -> Trial:
@@ -59,57 +85,51 @@ def fit(level: Level, seed: int, is_real: Callable[[Trial], bool]) -> Trial:
     if level.tie_count <= SMALL_GRAPH:
         return _best(lambda resolution: Trial.fresh(level, resolution, seed), is_real)
     random = np.random.default_rng(seed)
-    levels, folds, model = _first_groups(level, random)
-    groups = reduce(lambda above, below: above[below], reversed(folds))
-    best = _best(_merging(levels[-1], groups, model, random), lambda trial: trial.evidence > 0)
-    if not _may_be_communities(best.model):
-        return Trial.fresh(level, best.resolution, seed)
-    labels = np.empty(levels[-1].size, np.uint32)
-    labels[groups] = best.labels
-    mover = Mover.of(level, best.resolution, random)
-    for below, fold in zip(levels[-2::-1], reversed(folds), strict=True):
-        labels = mover.settle(below, labels[fold])
+    folds = _first_groups(level, random)
+    best = _best(partial(_merged, folds, random), lambda candidate: candidate.evidence > 0)
+    labels, mover = best.labels, Mover.of(level, best.resolution, random)
+    if _may_be_communities(best.model):
+        for fold in reversed(_serving(folds, best.resolution)):
+            labels = mover.settle(fold.below, labels[fold.labels])
+    else:  # The higher folds have merged noise, which refining would not undo.
+        del folds[1:]
+        labels = build(level, mover, folds.pop().labels)
     return Trial.of(level, best.resolution, level.connected(labels))
 
 
-def _first_groups(
-    level: Level, random: np.random.Generator
-) -> tuple[list[Level], list[Labels], Planted]:
-    """Fold the graph until its groups could be communities, or grow no more.
-
-    Returns every level, the labels that folded each into the next, and the last groups' model.
-    """
-    mover = Mover.of(level, FINE, random)
-    folds = [mover.settle(level, level.singletons())]
-    levels, model = [level, level.coarsened(folds[0])], Planted.of(level, folds[0])
-    while not _may_be_communities(model):
-        top = levels[-1]
-        if group_count(labels := mover.settle(top, top.singletons())) == top.size:
+def _first_groups(level: Level, random: np.random.Generator) -> list[_Fold]:
+    """Fold the graph until its groups could be communities and the resolution begins to matter."""
+    mover = replace(Mover.of(level, FINE, random), tolerance=ROUGH)
+    labels = mover.settle(level, level.singletons())
+    folds = [_Fold(level, labels, level.coarsened(labels), Planted.of(level, labels))]
+    while not _may_be_communities(model := folds[-1].model) or FINE * model.chance < SLIGHT:
+        top = folds[-1].above
+        if group_count(labels := mover.settle(top, top.singletons())) > LEAST_GROWTH * top.size:
             break
-        folds.append(labels)
-        levels.append(top.coarsened(labels))
-        model = model.merged(top, labels)
-    return levels, folds, model
+        folds.append(_Fold(top, labels, top.coarsened(labels), model.merged(top, labels)))
+    return folds
 
 
 def _may_be_communities(groups: Planted) -> bool:
     return groups.modularity() > CLEAR or groups.evidence() > 0
 
 
-def _merging(
-    coarse: Level, groups: Labels, model: Planted, random: np.random.Generator
-) -> Callable[[float], Trial]:
-    """Louvain for any resolution, if it may only merge the groups."""
-
-    def at(resolution: float) -> Trial:
-        labels = build(coarse, Mover.of(coarse, resolution, random))
-        merged = model.merged(coarse, labels)
-        return Trial(resolution, labels[groups], merged, merged)
-
-    return at
+def _serving(folds: list[_Fold], resolution: float) -> list[_Fold]:
+    """The folds that a search at this resolution starts from."""
+    for count, (fold, above) in enumerate(pairwise(folds), 1):
+        if resolution * above.model.chance >= SLIGHT and _may_be_communities(fold.model):
+            return folds[:count]
+    return folds
 
 
-def _best(at: Callable[[float], Trial], is_real: Callable[[Trial], bool]) -> Trial:
+def _merged(folds: list[_Fold], random: np.random.Generator, resolution: float) -> Candidate:
+    """Louvain at this resolution, if it may only merge groups."""
+    *_, groups, model = _serving(folds, resolution)[-1]
+    labels = build(groups, Mover.of(groups, resolution, random))
+    return Candidate(resolution, labels, model.merged(groups, labels))
+
+
+def _best(at: Callable[[float], Found], is_real: Callable[[Found], bool]) -> Found:
     """Follow Newman's estimate upwards while the evidence grows, and failing that go down.
 
     His iteration alone runs away where communities differ in size or are weak: each round cuts

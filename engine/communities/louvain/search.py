@@ -42,9 +42,9 @@ def update(
     return level.connected(revise(level, mover, labels, active, doubted))
 
 
-def build(level: Level, mover: Mover) -> Labels:
+def build(level: Level, mover: Mover, start: Labels | None = None) -> Labels:
     """Move nodes, fold the communities into nodes, and repeat. Move again on the way down."""
-    labels = mover.settle(level, level.singletons())
+    labels = mover.settle(level, level.singletons() if start is None else start)
     if group_count(labels) == level.size:
         return labels
     merged = build(level.coarsened(labels), mover)

@@ -1,9 +1,11 @@
 import networkx as nx
 import numpy as np
 import pytest
+from pytest import approx
 
 from engine.communities.graph import Graph
-from engine.communities.louvain.chance import rewired
+from engine.communities.louvain import chance
+from engine.communities.louvain.chance import miniature, rewired
 from engine.communities.sugeno import SugenoOptions, sugeno_louvain
 from engine.fuzzy.attribute import Attribute
 from tests.support.sugeno import groups_of, planted_graph
@@ -52,6 +54,26 @@ def test_groups_that_show_only_in_the_weights_are_better_than_chance():
     found = sugeno_louvain(Graph.from_edges(30, u, v, 1 + 4 * (truth[u] == truth[v])))
     assert found.better_than_chance
     assert found.labels.tolist() == truth.tolist()
+
+
+@pytest.mark.parametrize("exponent", [2.5, 20])
+def test_a_miniature_divides_as_well_as_a_rewired_copy(exponent):
+    random, options = np.random.default_rng(0), SugenoOptions(resolution=1)
+    pulls = random.pareto(exponent - 1, 10_000) + 1
+    graph = Graph.from_edges(10_000, *random.choice(10_000, (2, 60_000), p=pulls / pulls.sum()))
+    small, whole = miniature(graph, 0.2, random), rewired(graph, random)
+    assert (small.node_count, small.weights.sum()) == (2000, approx(24_000, rel=0.05))
+    scores = [sugeno_louvain(each, options=options).modularity for each in (small, whole)]
+    assert scores[0] == approx(scores[1], rel=0.06)
+
+
+def test_a_large_graph_beats_its_miniature_only_if_it_has_groups(monkeypatch):
+    monkeypatch.setattr(chance, "MINIATURE_TIES", 5000)
+    monkeypatch.setattr(chance, "rewired", None)
+    u, v = np.random.default_rng(0).integers(4000, size=(2, 60_000))
+    options, weights = SugenoOptions(resolution=1), 1 + 9 * (u % 5 == v % 5)
+    assert not sugeno_louvain(Graph.from_edges(4000, u, v), options=options).better_than_chance
+    assert sugeno_louvain(Graph.from_edges(4000, u, v, weights), (), options).better_than_chance
 
 
 def test_rewiring_keeps_degrees_and_weights_and_loses_the_groups():
