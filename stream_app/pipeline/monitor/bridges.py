@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Indices, Ints
 from engine.communities.cover import Cover, Members, member_lists
@@ -12,8 +13,8 @@ from engine.compiled import kernel, prefetch, step
 TOP_BRIDGES = 3
 
 _TIES_AT_ONCE = 512
-# For each other community: the weight, the member at hand and its part, and the best such pair.
-_TOTAL, _MEMBER, _CARRIED, _BEST_MEMBER, _MOST_CARRIED = range(_COLUMNS := 5)
+# For each community met: the weight, the member at hand and its part, and the best such pair.
+_OTHER, _TOTAL, _MEMBER, _CARRIED, _BEST_MEMBER, _MOST_CARRIED = range(_COLUMNS := 6)
 
 _Rows = tuple[Ints, Indices, Floats]
 
@@ -38,9 +39,9 @@ class BridgeFinder:
         shape = len(rows), TOP_BRIDGES
         found = Bridges(np.full(shape, -1, np.int32), np.zeros(shape), np.full(shape, -1, np.int32))
         marks = np.zeros(len(self._labels) // 8 + 1, np.uint8)
-        sums = np.zeros((self._count + 1, _COLUMNS))  # The last row is for nodes without one.
+        places = np.zeros(self._count + 1, np.uint32)  # The last is for nodes without a community.
         asked = np.arange(self._count)[rows]
-        _find(self._ties, self._labels, self._members, asked, marks, sums, found)
+        _find(self._ties, self._labels, self._members, asked, marks, places, found)
         return found
 
 
@@ -51,11 +52,14 @@ def _find(
     members: Members,
     rows: Ints,
     marks: Bytes,
-    sums: Floats,
+    places: NDArray[np.uint32],
     found: Bridges,
 ) -> None:
-    """``marks`` has a bit for each node, which is set while its community is at hand."""
-    room, met = len(labels) + _TIES_AT_ONCE, np.empty(len(sums) + 1, np.int32)
+    """``marks`` has a bit for each node, which is set while its community is at hand.
+
+    ``places`` has the row in ``met`` of each community met, so that the sums stay in the cache.
+    """
+    room, met = len(labels) + _TIES_AT_ONCE, np.empty((len(places) + 1, _COLUMNS))
     leaving = np.empty(room, np.int64), np.empty(room, np.int32), np.empty(room)
     owners, others, weights = leaving
     for position, row in enumerate(rows):
@@ -69,15 +73,16 @@ def _find(
                 prefetch(labels, others[tie])
             for tie in range(listed):
                 others[tie] = labels[np.uint32(others[tie])]
-                prefetch(sums, _COLUMNS * others[tie])
+                prefetch(places, others[tie])
             for tie in range(listed):
-                met[count] = others[tie]
-                count += sums[others[tie], _TOTAL] == 0
-                _add(sums[others[tie]], owners[tie], weights[tie])
-        for other in met[:count]:
-            if other >= 0:
-                _rank(found, position, other, sums[other])
-            sums[other, _TOTAL] = sums[other, _CARRIED] = sums[other, _MOST_CARRIED] = 0
+                if not places[others[tie]]:
+                    places[others[tie]] = count = count + 1
+                    _start(met[count], others[tie])
+                _add(met[places[others[tie]]], owners[tie], weights[tie])
+        for place in range(1, count + 1):
+            places[int(met[place, _OTHER])] = 0
+            if met[place, _OTHER] >= 0:
+                _rank(found, position, met[place])
         for node in members.nodes[first:end]:
             marks[node >> 3] = 0
 
@@ -93,17 +98,30 @@ def _list_leaving(
     (indptr, indices, weights), (owners, others, listed_weights) = ties, leaving
     (member, end), listed, last = span, 0, len(nodes) - 1
     while member < end and listed < _TIES_AT_ONCE:
-        node, later = nodes[member], nodes[min(member + 12, last)]
+        node, soon, later = (
+            nodes[member],
+            nodes[min(member + 3, last)],
+            nodes[min(member + 12, last)],
+        )
         prefetch(indptr, nodes[min(member + 32, last)])
         for tie in range(indptr[later], min(indptr[later + 1] + 7, indptr[later] + 64), 8):
             prefetch(indices, tie)
             prefetch(weights, tie)
+        for tie in range(np.uint64(indptr[soon]), np.uint64(indptr[soon + 1])):
+            prefetch(marks, indices[tie] >> 3)
         for tie in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
             other, at = np.uint32(indices[tie]), np.uint64(listed)
             owners[at], others[at], listed_weights[at] = node, other, weights[tie]
             listed += 1 - (marks[np.uint32(other >> 3)] >> (other & 7) & 1)
         member += 1
     return member, listed
+
+
+@step
+def _start(sums: Floats, other: int) -> None:
+    for column in range(_COLUMNS):
+        sums[column] = 0.0
+    sums[_OTHER] = other
 
 
 @step
@@ -116,7 +134,7 @@ def _add(sums: Floats, member: int, weight: float) -> None:
 
 
 @step
-def _rank(found: Bridges, row: int, other: int, sums: Floats) -> None:
+def _rank(found: Bridges, row: int, sums: Floats) -> None:
     rank = TOP_BRIDGES
     while rank > 0 and sums[_TOTAL] > found.weights[row, rank - 1]:
         rank -= 1
@@ -125,5 +143,5 @@ def _rank(found: Bridges, row: int, other: int, sums: Floats) -> None:
             found.weights[row, rank + 1] = found.weights[row, rank]
             found.members[row, rank + 1] = found.members[row, rank]
     if rank < TOP_BRIDGES:
-        found.communities[row, rank], found.weights[row, rank] = other, sums[_TOTAL]
+        found.communities[row, rank], found.weights[row, rank] = sums[_OTHER], sums[_TOTAL]
         found.members[row, rank] = sums[_BEST_MEMBER]

@@ -9,7 +9,7 @@ import numpy as np
 from engine.arrays import Floats, Indices, Ints
 from engine.communities.cover import Cover
 from engine.communities.graph import Graph
-from engine.communities.quality import Cohesion, cohesion, modularity
+from engine.communities.quality import Cohesion, modularity
 from engine.communities.tracking import Event, Lineage
 from engine.compiled import kernel
 from stream_app.pipeline.monitor.counts import CommunityCounts
@@ -47,6 +47,9 @@ class Communities:
     method: Method
     lineage: Lineage
     graph: Graph
+    cohesion: Cohesion
+    leaders: TopMembers
+    """By the weight of their ties inside."""
     received: CommunityCounts
     sent: CommunityCounts
     subjects: CommunitySubjects
@@ -65,15 +68,6 @@ class Communities:
     @property
     def sizes(self) -> Ints:
         return self.cover.sizes
-
-    @cached_property
-    def cohesion(self) -> Cohesion:
-        return cohesion(self.graph, self.cover)
-
-    @cached_property
-    def leaders(self) -> TopMembers:
-        """By the weight of their ties inside."""
-        return top_members(self.cover, len(self), self.cohesion.member_inner)
 
     @cached_property
     def ids(self) -> list[str]:

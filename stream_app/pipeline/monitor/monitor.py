@@ -2,14 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from functools import partial
 
 import numpy as np
 
-from engine.arrays import Bools, Floats
 from engine.communities.cores import side_by_side
 from engine.communities.cover import Cover
-from engine.communities.tracking import Lineage, track
+from engine.communities.tracking import track
 from stream_app.events.batches import SECOND, Decisions, Edges, Nodes
 from stream_app.events.times import real_time
 from stream_app.pipeline.monitor.advertisers import Outsiders
@@ -17,16 +15,15 @@ from stream_app.pipeline.monitor.basis import Basis
 from stream_app.pipeline.monitor.checkpoint.loading import load
 from stream_app.pipeline.monitor.checkpoint.pieces import Written
 from stream_app.pipeline.monitor.checkpoint.stored import Stored, StoredSnapshot
-from stream_app.pipeline.monitor.communities import Communities, Method
-from stream_app.pipeline.monitor.counts import HARMED, MessageCounts
+from stream_app.pipeline.monitor.communities import METHODS, Communities, Method
+from stream_app.pipeline.monitor.counts import HARMED
 from stream_app.pipeline.monitor.dead import advance_dead
 from stream_app.pipeline.monitor.detection import Detector
+from stream_app.pipeline.monitor.moment import Moment
 from stream_app.pipeline.monitor.network.graph_state import Frozen, GraphState
 from stream_app.pipeline.monitor.network.graph_window import Span
-from stream_app.pipeline.monitor.profiles import profile
 from stream_app.pipeline.monitor.records import community_records
 from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
-from stream_app.pipeline.monitor.subjects import SubjectUses
 from stream_app.pipeline.monitor.table import SparseTable
 from stream_app.pipeline.monitor.ties import Ties
 from stream_app.pipeline.monitor.update import Update
@@ -103,14 +100,11 @@ class Monitor:
     def compute(self, frozen: Frozen) -> Update:
         """Find the communities, follow them from the last snapshot, and write what changed."""
         self.latest, before, written = None, self._basis, self._written
-        ties, uses = self._advance(frozen)
-        crisp = _crisp(frozen, ties)
-        altered = before.altered(crisp, ties.former)
-        lineages, fit = self._follow(frozen, uses, crisp, altered)
-        recounted = frozen.recounted[ties.slots]
-        snapshot = self._snapshot(before.number + 1, frozen, uses, lineages, fit, recounted)
+        moment = self._advance(frozen)
+        ties, (sugeno, preference, fit) = moment.ties, self._follow(moment)
+        snapshot = self._snapshot(before.number + 1, moment, sugeno, preference, fit)
 
-        stirred = ties.active | recounted | altered
+        stirred = ties.active | moment.recounted | moment.altered
         if fit.better_than_chance != before.fit.better_than_chance or written is None:
             stirred[:] = True
         moved = np.flatnonzero(snapshot.moved | (ties.former < 0))
@@ -134,10 +128,12 @@ class Monitor:
         if not (stored := load(checkpoints, self._settings, self._now())):
             return
         summary, frozen = stored.summary, self._state.restore(stored.contents)
-        ties, uses = self._advance(frozen)
-        lineages = stored.lineage("sugeno", ties.slots), stored.lineage("preference", ties.slots)
-        everyone = np.ones(len(ties.slots), np.bool_)
-        snapshot = self._snapshot(summary.number, frozen, uses, lineages, summary.fit, everyone)
+        moment = self._advance(frozen)
+        sugeno, preference = (
+            moment.communities(method, stored.lineage(method, moment.ties.slots))
+            for method in METHODS
+        )
+        snapshot = self._snapshot(summary.number, moment, sugeno, preference, summary.fit)
         rebuilt = (
             stored.carried_over or stored.contents.traffic.step != frozen.contents.traffic.step
         )
@@ -146,26 +142,26 @@ class Monitor:
         self._is_start = summary.method_settings in (self._method_settings, None)
         self._changed = rebuilt or not self._is_start
 
-    def _advance(self, frozen: Frozen) -> tuple[Ties, SubjectUses]:
+    def _advance(self, frozen: Frozen) -> Moment:
         self._ties = self._ties.advanced(frozen, self._settings.communities.advertiser_reach)
-        return self._ties, SubjectUses.of(frozen.contents.traffic, self._ties.numbers)
+        return Moment(self._settings, frozen, self._ties, self._basis)
 
-    def _follow(
-        self, frozen: Frozen, uses: SubjectUses, crisp: dict[str, Floats], altered: Bools
-    ) -> tuple[tuple[Lineage, Lineage], Fit]:
-        ties, before, start = self._ties, self._basis, self._basis if self._is_start else None
+    def _follow(self, moment: Moment) -> tuple[Communities, Communities, Fit]:
+        """Each method goes from its search to its figures in a thread of its own."""
+        ties, frozen, start = moment.ties, moment.frozen, self._basis if self._is_start else None
         candidates = (ties.advertisers & ~frozen.has_edges)[ties.slots]
         harmed = frozen.contents.traffic.sent.column(ties.slots[candidates], HARMED)
-        outsiders = Outsiders(ties.graph, candidates, harmed, uses)
+        outsiders = Outsiders(ties.graph, candidates, harmed, moment.uses)
 
-        def tracked(method: Method, cover: Cover) -> Lineage:
-            return track(outsiders.set_apart(cover), before.lineages[method], ties.former)
+        def tracked(method: Method, cover: Cover) -> Communities:
+            lineage = track(outsiders.set_apart(cover), self._basis.lineages[method], ties.former)
+            return moment.communities(method, lineage)
 
-        def sugeno() -> tuple[Lineage, Fit]:
-            cover, fit = self._detector.sugeno(ties, crisp, altered, start)
+        def sugeno() -> tuple[Communities, Fit]:
+            cover, fit = self._detector.sugeno(ties, moment.crisp, moment.altered, start)
             return tracked("sugeno", cover), fit
 
-        def preference() -> Lineage:
+        def preference() -> Communities:
             return tracked("preference", self._detector.preference(ties, start))
 
         if start or ties.graph.tie_count < _TIES_FOR_TURNS:
@@ -173,65 +169,13 @@ class Monitor:
         else:
             both = sugeno(), preference()
         (partition, fit), overlapping = both
-        return (partition, overlapping), fit
+        return partition, overlapping, fit
 
     def _snapshot(
-        self,
-        number: int,
-        frozen: Frozen,
-        uses: SubjectUses,
-        lineages: tuple[Lineage, Lineage],
-        fit: Fit,
-        recounted: Bools,
+        self, number: int, moment: Moment, sugeno: Communities, preference: Communities, fit: Fit
     ) -> Snapshot:
-        settings, known, traffic = self._settings, frozen.declarations, frozen.contents.traffic
-        ties, campaigns = self._ties, uses.campaigns(settings.communities)
-        received, sent = (MessageCounts(t, ties.slots) for t in (traffic.received, traffic.sent))
-
-        def communities(method: Method, lineage: Lineage) -> Communities:
-            was_received, was_sent = self._basis.counts[method]
-            return Communities(
-                method,
-                lineage,
-                ties.graph,
-                was_received.advanced(received, lineage, ties.former, recounted),
-                was_sent.advanced(sent, lineage, ties.former, recounted),
-                uses.distinctive(lineage.cover),
-                uses.taking_part(lineage.cover, campaigns),
-            )
-
-        sugeno, preference = side_by_side(
-            partial(communities, "sugeno", lineages[0]),
-            partial(communities, "preference", lineages[1]),
-            ties.graph.tie_count,
-        )
-        categories = {name for name, own in settings.attributes.items() if own.category}
-        profiles = {
-            found.method: {
-                n: profile(n, n in categories, found.cover, ties.slots, known) for n in known.crisp
-            }
-            for found in (sugeno, preference)
-        }
-        return Snapshot(
-            number=number,
-            time=frozen.contents.time,
-            classes=settings.belief.frames.messages,
-            nodes=ties.nodes,
-            slots=ties.slots,
-            graph=ties.graph,
-            sugeno=sugeno,
-            preference=preference,
-            preference_screened=settings.communities.preference.method == "assign",
-            fit=fit,
-            received=received,
-            sent=sent,
-            advertisers=ties.advertisers[ties.slots],
-            campaigns=[uses.campaign(c, ties.nodes, sugeno.cover, sugeno.ids) for c in campaigns],
-            fused=traffic.fused,
-            declarations=known,
-            profiles=profiles,
-            shaping=self._detector.shaping(ties.graph, _crisp(frozen, ties), sugeno.cover.labels),
-        )
+        shaping = self._detector.shaping(moment.ties.graph, moment.crisp, sugeno.cover.labels)
+        return moment.snapshot(number, sugeno, preference, fit, shaping)
 
     def _report_losses(self) -> None:
         (refused, evicted), self._losses = self._losses, (self.refused, self._state.evicted)
@@ -243,7 +187,3 @@ class Monitor:
             )
         if self._state.evicted > evicted:
             log.warning("the oldest traffic expired early: raise communities.max_traffic_mb")
-
-
-def _crisp(frozen: Frozen, ties: Ties) -> dict[str, Floats]:
-    return {name: values[ties.slots] for name, values in frozen.declarations.crisp.items()}
