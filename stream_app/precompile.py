@@ -10,6 +10,8 @@ from itertools import islice
 import numpy as np
 
 from engine.communities.graph import Graph
+from engine.communities.preference.balanced import BalancedGraph
+from engine.communities.preference.stats import CommunityStats
 from engine.text.training import train
 from stream_app.broker.classifier.shared import NodeIds
 from stream_app.broker.classifier.worker import ClassifierWorker
@@ -86,7 +88,8 @@ def main() -> None:
         asyncio.run(rehearse(load_settings(None, others, {}), 2 * _TICKS_A_SESSION))
     batches.warm_up()
     cut(next(NodeIds(["a"]).pack()), np.ones(1, np.bool_))
-    Graph.from_edges(2, [0], [1])  # Only a graph with faint communities is tested against chance.
+    pair = Graph.from_edges(2, [0], [1])  # Only faint communities are tested against chance.
+    CommunityStats.unlinked(BalancedGraph.of(pair), np.zeros(2, np.int32), 1)  # For a huge graph.
     texts = [f"{words} {number}" for words in ("win cash", "see you") for number in range(5)]
     train(texts, np.repeat(np.array([1, 2], np.uint8), 5), ("spam", "ham")).model.read(texts, 1)
 
