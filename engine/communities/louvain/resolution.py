@@ -25,7 +25,7 @@ ROUGH = 6e-4
 """The tolerance for the first groups, whose nodes all move again on the way down."""
 LEAST_GROWTH = 0.95
 """Folding ends once it leaves this share of the groups."""
-SLIGHT = 0.03
+SLIGHT = 0.01
 """While a resolution expects less than this share of M within groups, it hardly shapes them."""
 CLEAR = 0.5
 """Groups whose modularity is above this could be communities, whatever their evidence."""
