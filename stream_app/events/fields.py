@@ -139,8 +139,10 @@ class Fields:
         ids, odd = self.values(name).ids(MAX_ID_BYTES)
         if not odd:
             return ids
-        column, ids = _spelled(self.raw(name))
-        return Texts.of(self.each(name, column, _id, None, ids.missing.tolist()))
+        read, listed = self.each(name, self.raw(name), _id, None, odd), [*ids]
+        for row in odd:
+            listed[row] = read[row]
+        return Texts.concatenate([listed])
 
     def ids(self, name: str) -> Texts:
         ids = self.optional_ids(name)
@@ -153,20 +155,16 @@ class Fields:
 
         With ``public``, a record that names none has the receiver ``PUBLIC``.
         """
-        (ids, odd), counts = self.values("receiver").ids(MAX_ID_BYTES), None
+        (ids, odd), counts = self.values("receiver").unlisted().ids(MAX_ID_BYTES), None
         if odd:
-            column = [each[0] if _lists_one(each) else each for each in self.raw("receiver")]
-            column, ids = _spelled(column)
-        nobody = ids.missing.tolist()
-        if odd and nobody:
-            lists: list[Any] = self.each("receiver", column, _id_list, None, nobody)
-            counts, listed = np.ones(len(column), np.int64), list[str]()
-            for last, row in pairwise([-1, *nobody]):
-                listed += column[last + 1 : row] + (lists[row] or [PUBLIC])
-            counts[nobody] = [len(lists[row] or [PUBLIC]) for row in nobody]
-            ids = Texts.of(listed + column[nobody[-1] + 1 :])
-            nobody = [row for row in nobody if not lists[row]]
-        for row in () if public else nobody:
+            lists: list[Any] = self.each("receiver", self.raw("receiver"), _id_list, None, odd)
+            usual, listed, counts = [*ids], list[str](), np.ones(len(self), np.int64)
+            for last, row in pairwise([-1, *odd]):
+                listed += usual[last + 1 : row] + (lists[row] or [PUBLIC])
+            counts[odd] = [len(lists[row] or [PUBLIC]) for row in odd]
+            ids = Texts.concatenate([listed + usual[odd[-1] + 1 :]])
+        origins = np.arange(len(self)).repeat(1 if counts is None else counts)
+        for row in () if public else origins[ids.missing].tolist():
             self.refuse(row, "receiver", _NO_RECEIVER)
         return ids.never_none(), counts
 
@@ -227,12 +225,6 @@ def number(value: object) -> float:
     raise ValueError(f"must be a number, not {shown(value)}")
 
 
-def _spelled(column: list[Any]) -> tuple[list[Any], Texts]:
-    """With whole numbers as text, and the ids that then need no more work."""
-    column = [str(id_) if type(id_) is int else id_ for id_ in column]
-    return column, Values.of(column).ids(MAX_ID_BYTES)[0]
-
-
 def _id(value: object) -> str | None:
     # Tools that hold a column of ids as floats write 7 as 7.0.
     if type(value) is float and value.is_integer() and abs(value) <= 2**53:
@@ -244,10 +236,6 @@ def _id(value: object) -> str | None:
     if (size := len(text.encode())) > MAX_ID_BYTES:
         raise ValueError(f"has {size:,} bytes, and the limit is {MAX_ID_BYTES}")
     return text or None
-
-
-def _lists_one(value: object) -> bool:
-    return type(value) is list and len(value) == 1 and type(value[0]) in (str, int)
 
 
 def _id_list(value: object) -> list[str]:

@@ -61,10 +61,7 @@ class Layout:
         return {key: cells[at::width] for at, key in enumerate(self._tree)}, problems
 
     def _pieces(
-        self,
-        values: Strings,
-        problems: dict[int, str],
-        shallow: bool,
+        self, values: Strings, problems: dict[int, str], shallow: bool
     ) -> Iterator[list[Any]]:
         """Each piece is decoded in one call, unless one of its records is bad.
 

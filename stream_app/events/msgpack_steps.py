@@ -10,6 +10,8 @@ from engine.compiled import as_float, step
 
 NIL, FALSE, TRUE = 0xC0, 0xC2, 0xC3
 BIN8, BIN32, UINT32, STR8, ARRAY32 = 0xC4, 0xC6, 0xCE, 0xD9, 0xDD
+ONE_ITEM = 0x91
+"""The marker of a list of one."""
 MAP = 0x80
 """With the number of its keys added, the marker of a small map."""
 _SHORT_LIST, _SHORT_TEXT, _FLOAT64, _INT8, _SMALL_NEGATIVE = 0x90, 0xA0, 0xCB, 0xD0, 0xE0
@@ -30,6 +32,11 @@ def is_string(marker: int) -> bool:
 @step
 def is_number(marker: int) -> bool:
     return marker < MAP or _FLOAT64 <= marker <= 0xD3 or marker >= _SMALL_NEGATIVE
+
+
+@step
+def is_unsigned(marker: int) -> bool:
+    return marker < MAP or _FLOAT64 < marker < _INT8
 
 
 @step

@@ -127,7 +127,8 @@ def _copy(source: Bytes, start: int, end: int, out: Bytes, at: int) -> int:
 
 
 @step
-def _whole(value: np.uint64, out: Bytes, at: int) -> int:
+def write_digits(value: np.uint64, out: Bytes, at: int) -> int:
+    """Returns where they end."""
     # Unsigned numbers divide without a correction, and index without a check for the sign.
     ten = np.uint64(10)
     end, rest = at + 1, value // ten
@@ -141,7 +142,7 @@ def _whole(value: np.uint64, out: Bytes, at: int) -> int:
 @step
 def _millionths(value: np.uint64, out: Bytes, at: int) -> int:
     thousand = np.uint64(1000)
-    at = _whole(value // thousand // thousand, out, at)
+    at = write_digits(value // thousand // thousand, out, at)
     high, low = value // thousand % thousand, value % thousand
     out[np.uint64(at)] = _POINT
     copy_bytes(_TRIPLES, 4 * int(np.int64(high)), 4, out, at + 1)
@@ -161,7 +162,7 @@ def _number(slot: int, cell: int, out: Bytes, at: int) -> int:
         return at + 10
     out[np.uint64(at)] = _MINUS
     size, at = np.uint64(abs(cell)), at + (cell < 0)
-    return _whole(size, out, at) if slot == Slot.INTEGER.value else _millionths(size, out, at)
+    return write_digits(size, out, at) if slot == Slot.INTEGER.value else _millionths(size, out, at)
 
 
 @step

@@ -19,17 +19,20 @@ from stream_app.events.msgpack_steps import (
     ARRAY32,
     FALSE,
     NIL,
+    ONE_ITEM,
     TRUE,
     is_list,
     is_map,
     is_number,
     is_string,
+    is_unsigned,
     read_head,
     read_number,
     skip,
     write_head,
 )
 from stream_app.events.strings import Strings, Texts
+from stream_app.events.template import write_digits
 
 _ABSENT = -1
 _SPACE, _ASCII = 0x20, 0x7F
@@ -96,12 +99,20 @@ class Values:
             return [Values(self.data, each) for each in starts]
         return [Values.of([_follow(item, key) for item in self.items]) for key in Texts.of(keys)]
 
-    def ids(self, longest: int) -> tuple[Texts, list[int]]:
-        """Text of at most so many bytes that needs no tidying, and the odd rows.
+    def unlisted(self) -> "Values":
+        """With its item in place of each list that has just one."""
+        rows = np.flatnonzero(self.given)
+        rows = rows[self.data[self.starts[rows]] == ONE_ITEM]
+        starts = self.starts.copy()
+        starts[rows] += 1
+        return Values(self.data, starts)
 
-        Those are ``None``, like the ones that are empty, null or absent.
+    def ids(self, longest: int) -> tuple[Texts, list[int]]:
+        """Counting numbers, and text of at most so many bytes that needs no tidying.
+
+        The odd rows are ``None``, like the ones that are empty, null or absent.
         """
-        room = np.empty(min(len(self.data), longest * len(self)), np.uint8)
+        room = np.empty(min(3 * len(self.data), max(longest, 20) * len(self)), np.uint8)
         spans, (odd, foreign) = np.empty((2, len(self)), int), np.zeros((2, len(self)), np.bool_)
         size = _ids(self.data, self.starts, longest, room, spans, odd, foreign)
         ids = Texts(room[:size].copy(), spans[0], spans[1])
@@ -225,12 +236,16 @@ def _ids(
     size = 0
     for row, at in enumerate(cells):
         spans[0, row], spans[1, row] = size, -1
-        if at == _ABSENT or not is_string(data[at]):
-            odd[row] = at != _ABSENT
+        if at == _ABSENT:
             continue
         (length, start), bits = read_head(data, at), 0
-        if length > longest or (length and min(data[start], data[start + length - 1]) <= _SPACE):
+        if is_unsigned(data[at]):
+            size = write_digits(np.uint64(length), out, size)
+            spans[1, row] = size - spans[0, row]
+        elif not is_string(data[at]) or length > longest:
             odd[row] = True
+        elif length and min(data[start], data[start + length - 1]) <= _SPACE:
+            odd[row] = True  # It has spaces around it.
         elif length:
             for byte in range(length):
                 out[np.uint64(size + byte)] = data[np.uint64(start + byte)]

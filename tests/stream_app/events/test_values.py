@@ -65,7 +65,7 @@ def test_a_number_is_exact_and_all_else_is_absent_or_odd(column):
 
 
 @given(COLUMNS)
-@example(["ann", "Zoë", "", "x" * 64, "x" * 65, " bo"])
+@example(["ann", "Zoë", "", "x" * 64, "x" * 65, " bo", *EDGES])
 def test_an_id_that_is_not_odd_is_short_and_tidy(column):
     ids, odd = decoded(column).ids(longest=64)
     for row, value in enumerate(column):
@@ -74,6 +74,8 @@ def test_an_id_that_is_not_odd_is_short_and_tidy(column):
             assert not (
                 type(value) is str and value.isascii() and value.isalnum() and len(value) <= 64
             )
+        elif type(value) is int:
+            assert ids[row] == str(value)
         else:
             assert ids[row] == value == unicodedata.normalize("NFC", value.strip())
             assert len(value.encode()) <= 64
