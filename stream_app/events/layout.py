@@ -42,14 +42,14 @@ class Layout:
             branch = self._tree
             for key in path.split("."):
                 branch = branch.setdefault(key, {})
-        record, self._keys = _struct(self._tree), Strings.of([*self._tree])
+        record = _struct(self._tree)
         self._decoder, self._blank = msgspec.json.Decoder(record), record()
 
     def decode(self, values: Sequence[bytes | None]) -> Decoded:
         problems, packed = dict[int, str](), bytearray()
         for records in self._pieces(Strings.of(values), problems, shallow=True):
             pack(packed, records)
-        top = Values.of_objects(packed, len(values), self._keys)
+        top = Values.of_objects(packed, len(values), Strings.of([*self._tree]))
         found = dict(_columns(top, self._tree))
         return Decoded({name: found[path] for name, path in self.paths.items()}, problems)
 

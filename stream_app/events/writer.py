@@ -1,6 +1,7 @@
 """Decisions as the JSON that users read."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import chain
 from typing import Any, get_args, get_type_hints
 
@@ -34,15 +35,19 @@ class JsonWriter:
     def __init__(self, fields: Mapping[str, Json], frame: Frame) -> None:
         self._fields, self._frame = fields, frame
         self._template = Template([b"{", *self._parts(), b"}"])
-        fixed = [self._fixed_words(field) for field in fields.values()]
-        self._words = Strings.of([*chain.from_iterable(fixed)])
-        cells = np.split(Words().written(self._words), np.cumsum([*map(len, fixed)]))
-        self._fixed_cells = dict(zip(fields, cells, strict=False))
 
     def records(self, columns: Mapping[str, Any]) -> Strings:
-        (words := Words()).written(self._words)
+        (words := Words()).written(self._fixed[0])
         cells = [cell for name in self._fields for cell in self._cells(name, columns[name], words)]
         return self._template.fill(words, cells)
+
+    @cached_property
+    def _fixed(self) -> tuple[Strings, dict[str, Ints]]:
+        """The fixed words, and each field's cells. Made late, since it may compile a kernel."""
+        fixed = [self._fixed_words(field) for field in self._fields.values()]
+        words = Strings.of([*chain.from_iterable(fixed)])
+        cells = np.split(Words().written(words), np.cumsum([*map(len, fixed)]))
+        return words, dict(zip(self._fields, cells, strict=False))
 
     def _fixed_words(self, field: Json) -> list[bytes]:
         """The texts that a field's numbers stand for."""
@@ -94,7 +99,7 @@ class JsonWriter:
             case Form.OBJECT:
                 return [np.zeros(len(column), np.int64)]
             case Form.CLASSES | Form.NAME | Form.MARK:
-                return [self._fixed_cells[name].take(column)]
+                return [self._fixed[1][name].take(column)]
         return [column]
 
 
