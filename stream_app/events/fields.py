@@ -155,16 +155,18 @@ class Fields:
 
         With ``public``, a record that names none has the receiver ``PUBLIC``.
         """
-        (ids, odd), counts = self.values("receiver").unlisted().ids(MAX_ID_BYTES), None
+        (ids, odd), counts = self.values("receiver").ids(MAX_ID_BYTES), None
+        if odd:
+            ids, odd = self.values("receiver").unlisted().ids(MAX_ID_BYTES)
         if odd:
             lists: list[Any] = self.each("receiver", self.raw("receiver"), _id_list, None, odd)
             usual, listed, counts = [*ids], list[str](), np.ones(len(self), np.int64)
             for last, row in pairwise([-1, *odd]):
                 listed += usual[last + 1 : row] + (lists[row] or [PUBLIC])
             counts[odd] = [len(lists[row] or [PUBLIC]) for row in odd]
-            ids = Texts.concatenate([listed + usual[odd[-1] + 1 :]])
-        origins = np.arange(len(self)).repeat(1 if counts is None else counts)
-        for row in () if public else origins[ids.missing].tolist():
+            ids, ends = Texts.concatenate([listed + usual[odd[-1] + 1 :]]), counts.cumsum()
+        for at in () if public else ids.missing.tolist():
+            row = at if counts is None else int(ends.searchsorted(at, "right"))
             self.refuse(row, "receiver", _NO_RECEIVER)
         return ids.never_none(), counts
 
