@@ -114,12 +114,14 @@ class EvidenceFollower:
         return await self._context.log.offsets(self._topics.partitions(*EVIDENCE), Bound.END)
 
     async def hear_out(self, ours: Container[int]) -> None:
-        """Wait a moment for the observations that other partitions are committing just now."""
+        """Give the other classifiers a moment to take their turn, and read what they commit."""
         theirs = [at for at in self._topics[Role.OBSERVATIONS] if at.partition not in ours]
-        ends = await self._context.log.offsets(theirs, Bound.END)
         with suppress(TimeoutError):
             async with asyncio.timeout(_HEARING_SECONDS):
-                await self.reach(ends)
+                while self._pacing.leads(ours):
+                    self._moved.clear()
+                    await self._moved.wait()
+                await self.reach(await self._context.log.offsets(theirs, Bound.END))
 
     def has_reached(self, ends: feed.Positions) -> bool:
         offsets = self.state.progress.offsets

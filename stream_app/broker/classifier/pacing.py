@@ -5,6 +5,7 @@ histories that the others have yet to bring. This only orders the reading, and w
 """
 
 import math
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,15 @@ class Pacing:
         self.outruns_the_clock = middle - last.time > _LEAD + 2 * SECOND * (clock - heard)
         self.hear(partition, frontier := Frontier(middle, waiting > 0), clock)
         return frontier
+
+    def leads(self, ours: Container[int]) -> bool:
+        """Whether these partitions have read later dates than all others, with no backlog."""
+        times = {True: _UNKNOWN, False: _UNKNOWN}
+        for partition, (frontier, _) in self._frontiers.items():
+            if frontier.backlog:
+                return False
+            times[partition in ours] = max(times[partition in ours], frontier.time)
+        return times[True] > times[False] > _UNKNOWN
 
     def time(self, partition: int) -> int:
         return self._frontiers[partition][0].time if partition in self._frontiers else _UNKNOWN

@@ -77,3 +77,12 @@ def test_only_dates_that_outrun_the_clock_wait_for_other_partitions_commits():
         pacing.advance(0, np.array([round(date * SECOND)]), waiting=0, clock=clock)
         outran.append(pacing.outruns_the_clock)
     assert outran == [False, False, False, True, False]
+
+
+def test_of_two_classifiers_without_a_backlog_only_the_one_ahead_waits():
+    pacing = Pacing(patience=2)
+    for partition, time in enumerate([30, 10, 20, 15]):
+        pacing.hear(partition, Frontier(time, backlog=False), clock=0)
+    assert [pacing.leads(ours) for ours in ({0, 1}, {2, 3}, {0, 1, 2, 3})] == [True, False, False]
+    pacing.hear(1, Frontier(10, backlog=True), clock=0)
+    assert not pacing.leads({0, 1})
