@@ -102,7 +102,7 @@ class Traffic:
         while (size := len(self._rows) - _REACH) < self._limit:
             if self.totals[_USED] + more <= size / 3:
                 return size / 3
-            held, self._rows = self._rows, np.zeros(min(2 * size, self._limit) + _REACH, ROW)
+            held, self._rows = self._rows, np.zeros(min(4 * size, self._limit) + _REACH, ROW)
             self.totals[_USED] = 0
             _insert(self._rows, self.totals, held)
         return np.inf

@@ -71,7 +71,7 @@ class _Steps(NamedTuple):
 
 class Estimates(NamedTuple):
     effects: Singles
-    """How far each signal moves the log odds of harm from those of a usual message."""
+    """How far each signal moves the log odds of harm from a usual message's, where they moved."""
     tilts: Singles
     """How far the logarithm of each class's chance is moved, within its side."""
 
@@ -123,7 +123,8 @@ class Trail:
     def follow(self, seen: Sightings, counts: Singles, awaited: tuple[Ints, Ints]) -> Estimates:
         """Fill in the messages' odds. ``awaited`` pairs messages with verdicts that came first."""
         shape, rows, done = self._shape, len(seen.ids), 0
-        out = Estimates(*(np.zeros((rows, n), np.float32) for n in (shape.width, shape.classes)))
+        effects = np.empty((rows, shape.width), np.float32)
+        out = Estimates(effects, np.zeros((rows, shape.classes), np.float32))
         if not len(self._table):
             seen.odds[:, CAUTIOUS:] = seen.odds[:, [SOURCES]]
             return out
