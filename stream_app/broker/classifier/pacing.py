@@ -58,12 +58,11 @@ class Pacing:
 
     def leads(self, ours: Container[int]) -> bool:
         """Whether these partitions have read later dates than all others, with no backlog."""
-        times = {True: _UNKNOWN, False: _UNKNOWN}
-        for partition, (frontier, _) in self._frontiers.items():
-            if frontier.backlog:
-                return False
-            times[partition in ours] = max(times[partition in ours], frontier.time)
-        return times[True] > times[False] > _UNKNOWN
+        if any(frontier.backlog for frontier, _ in self._frontiers.values()):
+            return False
+        own = [self.time(partition) for partition in self._frontiers if partition in ours]
+        others = [self.time(partition) for partition in self._frontiers if partition not in ours]
+        return max(own, default=_UNKNOWN) > max(others, default=_UNKNOWN) > _UNKNOWN
 
     def time(self, partition: int) -> int:
         return self._frontiers[partition][0].time if partition in self._frontiers else _UNKNOWN
