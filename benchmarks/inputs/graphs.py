@@ -93,6 +93,7 @@ def unlike_graphs() -> dict[str, Graph]:
     return {
         "email-eu, 16,000 ties": labelled_graphs()["email-eu"].graph,
         "random, 1M ties": Graph.from_edges(100_000, *ends),
+        "dense and random, 1M ties": Graph.from_edges(10_000, *ends % 10_000),
         "Barabási-Albert, 1M ties": Graph.from_edges(100_000, *np.array(attached.get_edgelist()).T),
         "lattice, 1M ties": Graph.from_edges(lattice.size, sources, targets),
     }

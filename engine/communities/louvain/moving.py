@@ -11,9 +11,7 @@ from engine.compiled import kernel, prefetch, step
 
 MAX_SWEEPS = 64
 TOLERANCE = 2e-4
-"""Sweeps end once one gains less than this share of the strength of the nodes that it visited."""
-SKIPPING = 0.05
-"""In that test, passing over a node counts as this much of a visit."""
+"""Sweeps end once one adds less than this to the modularity."""
 ROUNDING = 1e-10
 """A gain below this share of a node's strength is no gain. Moves for less could cycle."""
 MOST_HOLD = 0.4
@@ -22,6 +20,8 @@ CROWDED = 0.6
 """While this share of the nodes moves, it is cheaper to visit all than to track who is affected."""
 SHUFFLED_RUNS = 1024
 """Nodes are visited in this many shuffled runs, which read memory in order."""
+SAMPLED_RUNS, SAMPLED_NODES = 128, 30_000
+"""Among so many nodes, the first runs tell whether the rest of a sweep is worthwhile."""
 CACHED_NODES = 150_000
 """Beyond this, labels and sums outgrow the processor's cache and are fetched ahead."""
 
@@ -53,8 +53,14 @@ class Mover:
     tolerance: float = TOLERANCE
 
     @classmethod
-    def of(cls, level: Level, resolution: float, random: np.random.Generator) -> Self:
-        return cls(resolution / (level.strengths.sum() or 1.0), random)
+    def of(
+        cls,
+        level: Level,
+        resolution: float,
+        random: np.random.Generator,
+        tolerance: float = TOLERANCE,
+    ) -> Self:
+        return cls(resolution / (level.strengths.sum() or 1.0), random, tolerance)
 
     def settle(
         self,
@@ -81,13 +87,14 @@ class Mover:
             np.multiply(active, -1.0, out=state.slack)
         elif not crowded:
             self._sure_slack(level, state)
-        runs, skipping = self._runs(nodes), SKIPPING * level.strengths.sum()
-        tolerance = self.tolerance if active is None else 0.0
-        for _ in range(sweeps):
+        runs = self._runs(nodes)
+        worthwhile = self.tolerance * level.strengths.sum() / 2 if active is None else 0.0
+        for sweep in range(sweeps):
             if crowded:
                 state.slack.fill(-1.0)
-            moves, gained, visited = _sweep(level, state, runs, self.pull, not crowded)
-            if gained <= tolerance * (visited + skipping):
+            least = worthwhile if sweep and nodes > SAMPLED_NODES else 0.0
+            moves, gained = _sweep(level, state, runs, self.pull, not crowded, least)
+            if gained <= worthwhile:
                 break
             if crowded and moves <= CROWDED * nodes:
                 crowded = False
@@ -121,21 +128,22 @@ def _fill_sure_slack(level: Level, state: _State, links: Floats, pull: float) ->
 
 @kernel
 def _sweep(
-    level: Level, state: _State, runs: Labels, pull: float, tracked: bool
-) -> tuple[int, float, float]:
-    """Returns the number of moves, their gain, and the strength of the nodes visited."""
-    moves, gained, visited = 0, 0.0, 0.0
+    level: Level, state: _State, runs: Labels, pull: float, tracked: bool, least: float
+) -> tuple[int, float]:
+    """Returns the number of moves, and their gain. It stops if that will stay below ``least``."""
+    moves, gained = 0, 0.0
     for run in range(len(runs)):
+        if run == SAMPLED_RUNS and gained * len(runs) < least * run:
+            break
         for node in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
             if state.slack[node] >= 0:
                 continue
             own = state.labels[node]
             gain = _move(level, state, node, _count_links(level, state, node), pull)
             moves, gained = moves + (gain > 0), gained + gain
-            visited += level.strengths[node]
             if tracked and gain > 0:
                 _unsettle_neighbours(level, state, node, own)
-    return moves, gained, visited
+    return moves, gained
 
 
 @step

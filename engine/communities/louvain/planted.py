@@ -39,7 +39,7 @@ class Planted:
         """The model of M, and the model as if M were the ties alone, each of weight 1."""
         sums, total = np.zeros((group_count(labels), 8)), level.strengths.sum()
         weight, squares = map(np.float64, _add_up_groups(level, labels, total, sums))
-        inner, volumes, loops, sizes, inner_ends, ends, end_loops, tied = sums.T.copy()
+        inner, volumes, loops, sizes, inner_ends, ends, end_loops, tied = sums.T
         with np.errstate(all="ignore"):
             # The dense part of M, if any, counts as further ties of the usual weight.
             ties = total * weight / squares / 2

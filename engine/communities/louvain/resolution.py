@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -21,8 +21,8 @@ WORTHWHILE = 0.025
 LOWER = (0.8, 0.64, 0.5, 0.4)
 FINE = 8.0
 """The resolution of the first groups. They can only merge, so they had better be too small."""
-ROUGH = 6e-4
-"""The tolerance for the first groups, whose nodes all move again on the way down."""
+ROUGH = 2e-3
+"""The tolerance while a resolution is sought. All nodes move again on the way down."""
 LEAST_GROWTH = 0.95
 """Folding ends once it leaves this share of the groups."""
 SLIGHT = 0.01
@@ -99,7 +99,7 @@ def fit(level: Level, seed: int, is_real: Callable[[Trial], bool]) -> Trial:
 
 def _first_groups(level: Level, random: np.random.Generator) -> list[_Fold]:
     """Fold the graph until its groups could be communities and the resolution begins to matter."""
-    mover = replace(Mover.of(level, FINE, random), tolerance=ROUGH)
+    mover = Mover.of(level, FINE, random, ROUGH)
     labels = mover.settle(level, level.singletons())
     folds = [_Fold(level, labels, level.coarsened(labels), Planted.of(level, labels))]
     while not _may_be_communities(model := folds[-1].model) or FINE * model.chance < SLIGHT:
@@ -125,7 +125,7 @@ def _serving(folds: list[_Fold], resolution: float) -> list[_Fold]:
 def _merged(folds: list[_Fold], random: np.random.Generator, resolution: float) -> Candidate:
     """Louvain at this resolution, if it may only merge groups."""
     *_, groups, model = _serving(folds, resolution)[-1]
-    labels = build(groups, Mover.of(groups, resolution, random))
+    labels = build(groups, Mover.of(groups, resolution, random, ROUGH))
     return Candidate(resolution, labels, model.merged(groups, labels))
 
 
@@ -142,10 +142,12 @@ def _best(at: Callable[[float], Found], is_real: Callable[[Found], bool]) -> Fou
     for _ in range(MOST_ROUNDS):
         if trial.estimate < (1 + WORTHWHILE) * trial.resolution:
             break
-        trial = at(trial.estimate)
+        last, trial = trial, at(trial.estimate)
         gain = trial.evidence - best.evidence
         best = trial if gain >= 0 else best
         if best.evidence > 0 and gain < WORTHWHILE * best.evidence:
+            break
+        if trial.evidence < last.evidence < best.evidence:  # It has fallen twice.
             break
     if best.evidence > first.evidence:
         return best
