@@ -108,6 +108,11 @@ class Cover:
         return int(self.communities.max(initial=-1)) + 1
 
     @property
+    def rows(self) -> CoverRows:
+        """``offsets``, ``communities`` and ``degrees``."""
+        return self.offsets, self.communities, self.degrees
+
+    @property
     def held(self) -> Ints:
         """How many communities each node belongs to."""
         return np.diff(self.offsets)
@@ -164,7 +169,7 @@ class Cover:
         offsets = np.zeros(len(row) + 1, np.int64)
         _count_taken(self.offsets, row, offsets)
         taken = offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
-        _copy_taken((self.offsets, self.communities, self.degrees), row, taken)
+        _copy_taken(self.rows, row, taken)
         return type(self)(*taken)
 
     def _names(self) -> Sequence[Hashable]:
@@ -210,6 +215,9 @@ def _count_taken(old_offsets: Ints, rows: Ints, offsets: Ints) -> None:
 def _copy_taken(old: CoverRows, rows: Ints, new: CoverRows) -> None:
     (old_offsets, old_communities, old_degrees), (offsets, communities, degrees) = old, new
     for node, row in enumerate(rows):
+        coming = old_offsets[rows[min(node + 16, len(rows) - 1)]]
+        prefetch(old_communities, coming)
+        prefetch(old_degrees, coming)
         for entry in range(offsets[node], offsets[node + 1]):
             source = old_offsets[row] + entry - offsets[node]
             communities[entry], degrees[entry] = old_communities[source], old_degrees[source]

@@ -154,14 +154,21 @@ def as_graph(graph: GraphLike) -> Graph:
     return graph if isinstance(graph, Graph) else Graph.from_networkx(graph)
 
 
+def entries_of(indptr: Ints, nodes: Ints | Indices) -> Ints:
+    """Where these nodes' rows are stored, one after another."""
+    ends = indptr[1:][nodes]
+    lengths = ends - indptr[nodes]
+    entries: Ints = np.arange(lengths.sum()) + np.repeat(ends - lengths.cumsum(), lengths)
+    return entries
+
+
 def row_sums(graph: Graph, of: Callable[[Floats], Floats] = np.asarray) -> Floats:
     """For each node, the sum of its ties' weights, or of a function of them."""
-    sums = np.zeros(graph.node_count)
+    sums = np.empty(graph.node_count)
 
     def add_up(first: int, end: int) -> None:
         bounds = graph.indptr[first : end + 1]
-        tied, values = bounds[1:] > bounds[:-1], of(graph.weights[bounds[0] : bounds[-1]])
-        sums[first:end][tied] = np.add.reduceat(values, bounds[:-1][tied] - bounds[0])
+        _add_rows(bounds, of(graph.weights[bounds[0] : bounds[-1]]), sums[first:end])
 
     by_rows(graph.indptr, add_up)
     return sums
@@ -181,6 +188,15 @@ def _node_numbers(ends: ArrayLike, nodes: int) -> Indices:
     if numbers.size and not (numbers.min() >= 0 and numbers.max() < nodes):
         raise ValueError(f"the ends of edges must be node numbers from 0 to {nodes - 1}")
     return np.require(numbers, np.int32, ["C", "W"])
+
+
+@kernel
+def _add_rows(bounds: Ints, values: Floats, sums: Floats) -> None:
+    for row in range(len(sums)):
+        total = 0.0
+        for entry in range(bounds[row] - bounds[0], bounds[row + 1] - bounds[0]):
+            total += values[np.uint64(entry)]
+        sums[row] = total
 
 
 @kernel

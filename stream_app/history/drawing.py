@@ -20,18 +20,15 @@ def drawings(
     """By row, the ``nodes`` of each of these communities, each with its ``ties``."""
     if not len(rows):
         return {}
-    cover, graph, inner = found.cover, snapshot.graph, found.cohesion.member_inner
+    cover, inner = found.cover, found.cohesion.member_inner
     entries = np.flatnonzero(np.isin(cover.communities, rows))
     entries = entries[first_of_each(cover.communities[entries], inner[entries], MEMBERS)]
     nodes = cover.offsets.searchsorted(entries, "right") - 1
     own = cover.communities[entries].astype(np.int64)
 
-    starts, counts = graph.indptr[nodes], graph.indptr[nodes + 1] - graph.indptr[nodes]
-    source = np.repeat(np.arange(len(nodes)), counts)
-    ties = np.arange(len(source)) + np.repeat(starts - (counts.cumsum() - counts), counts)
-    inside = np.isin(joined(own[source], graph.indices[ties]), joined(own, nodes))
-    source, ties = source[inside], ties[inside]
-    strongest = first_of_each(source, graph.weights[ties], _TIES_EACH)
+    source, target, weights = snapshot.held.ties_of(nodes)
+    inside = np.flatnonzero(np.isin(joined(own[source], target), joined(own, nodes)))
+    strongest = inside[first_of_each(source[inside], weights[inside], _TIES_EACH)]
 
     members: list[dict[str, Any]] = [
         {"node": snapshot.nodes[node], "weight": weight, "harmful": harmful, "ties": []}
@@ -42,10 +39,9 @@ def drawings(
             strict=True,
         )
     ]
-    targets = graph.indices[ties[strongest]].tolist()
-    for member, target in zip(source[strongest].tolist(), targets, strict=True):
-        if snapshot.nodes[target] not in hidden:
-            members[member]["ties"].append(snapshot.nodes[target])
+    for member, other in zip(source[strongest].tolist(), target[strongest].tolist(), strict=True):
+        if snapshot.nodes[other] not in hidden:
+            members[member]["ties"].append(snapshot.nodes[other])
     drawn: dict[int, dict[str, Any]] = {
         row: {"snapshot": snapshot.number, "nodes": []} for row in rows.tolist()
     }

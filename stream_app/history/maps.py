@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from engine.arrays import Floats, Ints
+from engine.communities.graph import Graph
 from stream_app.history.layout import Places, arrange
 from stream_app.history.ranking import first_of_each, largest
 from stream_app.pipeline.monitor import Communities, Snapshot
@@ -21,7 +22,7 @@ def draw_map(snapshot: Snapshot, found: Communities, before: Places) -> tuple[by
     """The answer of ``/api/map``, and where the next map should leave each community."""
     rows = largest(found.sizes, MAPPED)
     ids = [found.ids[row] for row in rows.tolist()]
-    pairs, strengths = _links(found, rows)
+    pairs, strengths = _links(snapshot.graph, found, rows)
     circles = arrange(ids, found.sizes[rows], before, _neighbours(found, ids, pairs, before))
     x, y = np.ascontiguousarray(circles[:, :2].T).round(2)
     columns = {
@@ -50,12 +51,12 @@ def places_of(drawn: dict[str, Any]) -> Places:
     return dict(zip(drawn["community"], circles, strict=True))
 
 
-def _links(found: Communities, rows: Ints) -> tuple[Ints, Floats]:
+def _links(graph: Graph, found: Communities, rows: Ints) -> tuple[Ints, Floats]:
     """Each mapped community's strongest partners, from an even sample of the ties.
 
     Returns pairs of positions in ``rows``, and each pair's share of the first one's ties.
     """
-    graph, count = found.graph, max(len(rows), 1)
+    count = max(len(rows), 1)
     position = np.full(len(found) + 1, -1)  # The last is for the label -1, no community.
     position[rows] = np.arange(len(rows))
     of_node = position[found.cover.labels]

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine.arrays import Floats, Ints
+from engine.communities.graph import entries_of
 from engine.pairs import joined
 from stream_app.history.rows import METHODS, Memberships
 from stream_app.pipeline.monitor import Communities, Snapshot
@@ -33,7 +34,7 @@ class _Held(NamedTuple):
         cover = found.cover
         counts = np.append(cover.held, 0)[nodes]
         owner, starts = np.repeat(np.arange(len(nodes)), counts), counts.cumsum() - counts
-        entries = np.arange(len(owner)) + (cover.offsets[nodes] - starts)[owner]
+        entries = entries_of(cover.offsets, nodes[nodes >= 0])
         community = codes(found)[cover.communities[entries]]
         strongest = np.where(counts > 0, np.append(community, 0)[starts], 0)
         weight = found.cohesion.member_inner[entries]

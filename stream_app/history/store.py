@@ -100,6 +100,8 @@ class History:
         self._last = update if self._is_kept else None
         snapshot = update.snapshot
         self._thread.later(partial(self._writer.publish, snapshot, update), 8 * len(snapshot.nodes))
+        if snapshot.held.is_large:  # The next snapshot will write over its graph.
+            self.flush()
 
     def flush(self) -> None:
         """Wait until all that came in can be read."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.arrays import Floats, Indices, Ints
 from engine.communities.cores import by_rows
-from engine.communities.graph import Graph, fetch_ahead, row_sums
-from engine.compiled import kernel, step
+from engine.communities.graph import Graph, entries_of, fetch_ahead, row_sums
+from engine.compiled import kernel, prefetch, step
 
 HEAVIEST = 3.0
 """One tie counts for at most this many, so that a very close pair is not taken for a group."""
@@ -84,26 +84,19 @@ class BalancedGraph(NamedTuple):
 
     def neighbours(self, nodes: Ints) -> Indices:
         """The other end of each tie of each of these nodes."""
-        return self.indices[self._entries(nodes)]
+        return self.indices[entries_of(self.indptr, nodes)]
 
     def among(self, nodes: Ints) -> "BalancedGraph":
         """The ties between some nodes, which are given in rising order and numbered anew."""
         numbers = np.full(len(self.degrees), -1, np.int32)
         numbers[nodes] = np.arange(len(nodes))
-        entries = self._entries(nodes)
-        others = numbers[self.indices[entries]]
-        kept = np.flatnonzero(others >= 0)
-        ends = np.cumsum(self.indptr[nodes + 1] - self.indptr[nodes])
-        rows = np.searchsorted(kept, np.append(0, ends)), others[kept], self.weights[entries[kept]]
+        room = int((self.indptr[nodes + 1] - self.indptr[nodes]).sum()) + 1
+        indptr, indices = np.zeros(len(nodes) + 1, np.int64), np.empty(room, np.int32)
+        _copy_among(self, nodes, numbers, (indptr, indices, weights := np.empty(room)))
+        rows = indptr, indices[: indptr[-1]], weights[: indptr[-1]]
         scales = self.scales[nodes] if len(self.scales) else self.scales
         part = BalancedGraph(*rows, scales, self.degrees[nodes], self.strengths[nodes], self.whole)
         return part.written_out()
-
-    def _entries(self, nodes: Ints) -> Ints:
-        """Where these nodes' ties are stored."""
-        lengths = self.indptr[nodes + 1] - self.indptr[nodes]
-        shifts = self.indptr[nodes + 1] - np.cumsum(lengths)
-        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
 
 
 @step
@@ -114,6 +107,25 @@ def weight_of(ties: BalancedGraph, node: Any, tie: Any) -> float:
         weight *= ties.scales[node] * ties.scales[np.uint32(ties.indices[tie])]
         weight = np.float64(np.float32(min(max(weight, LIGHTEST), HEAVIEST)))
     return weight
+
+
+@kernel
+def _copy_among(
+    ties: BalancedGraph, nodes: Ints, numbers: Indices, out: tuple[Ints, Indices, Floats]
+) -> None:
+    (indptr, indices, weights), count, last = out, 0, len(nodes) - 1
+    for row, node in enumerate(nodes):
+        prefetch(ties.indptr, nodes[min(row + 16, last)])
+        later, soon = ties.indptr[nodes[min(row + 8, last)]], nodes[min(row + 2, last)]
+        for offset in range(0, 24, 8):
+            prefetch(ties.indices, later + offset)
+            prefetch(ties.weights, later + offset)
+        for tie in range(ties.indptr[soon], ties.indptr[soon + 1]):
+            prefetch(numbers, ties.indices[tie])
+        for tie in range(ties.indptr[node], ties.indptr[node + 1]):
+            indices[count], weights[count] = numbers[ties.indices[tie]], ties.weights[tie]
+            count += indices[count] >= 0
+        indptr[row + 1] = count
 
 
 @kernel

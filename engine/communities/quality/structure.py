@@ -7,13 +7,15 @@ from numpy.typing import ArrayLike
 
 from engine.arrays import Bools, Floats, Indices, Ints
 from engine.communities.cores import by_rows, dot
-from engine.communities.cover import Cover
+from engine.communities.cover import Cover, CoverRows
 from engine.communities.graph import Graph, GraphLike, as_graph, fetch_ahead
 from engine.compiled import kernel
 
 # Sums of the same weights in another order differ by rounding, which must not break a tie.
 _MORE_THAN_HALF = 0.5 + 1e-12
 _SEVERAL = -2
+_ALL_ONE = np.empty(0)
+"""Stands for the value 1 for every membership."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,6 +34,18 @@ class Cohesion:
     """Whether every member is tied more to the inside than to the outside."""
     member_inner: Floats
     """For each entry of the cover, that node's ties within that community."""
+    inside: float
+    """The share of all weight that lies within communities, if members count by their degree."""
+    chance: float
+    """That share in a random graph."""
+
+    def modularity(self, resolution: float = 1.0) -> float:
+        """As the function of that name has it.
+
+        Args:
+            resolution: Higher favours smaller communities.
+        """
+        return self.inside - resolution * self.chance
 
     @property
     def internal_degree(self) -> Floats:
@@ -44,12 +58,16 @@ class Cohesion:
         return self.inner > _MORE_THAN_HALF * self.volume
 
 
-def cohesion(graph: GraphLike, communities: Cover | ArrayLike) -> Cohesion:
+def cohesion(
+    graph: GraphLike, communities: Cover | ArrayLike, known: Floats | None = None
+) -> Cohesion:
     """Conductance, mean internal degree, and the strong and weak tests of Radicchi et al. 2004.
 
     Args:
         graph: A `Graph`, or any networkx graph.
         communities: A `Cover`, or each node's label.
+        known: The ``member_inner`` that need not be worked out, and NaN for the other nodes.
+            It is completed in place.
 
     >>> triangle_with_tail = Graph.from_edges(5, [0, 0, 1, 2, 3], [1, 2, 2, 3, 4])
     >>> scores = cohesion(triangle_with_tail, [0, 0, 0, 1, 1])
@@ -57,14 +75,18 @@ def cohesion(graph: GraphLike, communities: Cover | ArrayLike) -> Cohesion:
     ([2.0, 1.0], [True, False], [True, True])
     """
     graph, cover = _read(graph, communities)
-    member_inner, size = _within(graph, cover, np.ones(len(cover.communities))), cover.sizes
-    sums = np.zeros((cover.count, 3))
-    _add_up_members(cover.offsets, cover.communities, graph.strengths, member_inner, sums)
-    volume, inner, loose = sums.T.copy()
+    entries, size, total = len(cover.communities), cover.sizes, graph.strengths.sum()
+    if known is not None and (known.shape != (entries,) or known.dtype.char != "d"):
+        raise ValueError(f"known needs one float for each of the {entries} memberships")
+    member_inner = _within(graph, cover, _ALL_ONE, known)
+    _add_up_members(cover.rows, graph.strengths, member_inner, sums := np.zeros((cover.count, 4)))
+    volume, inner, loose, graded = sums.T.copy()
     cut = np.where(volume - inner > 1e-12 * volume, volume - inner, 0.0)
-    smaller = np.maximum(np.minimum(volume, graph.strengths.sum() - volume), cut)
+    smaller = np.maximum(np.minimum(volume, total - volume), cut)
     conductance = np.divide(cut, smaller, out=np.zeros(len(cut)), where=cut > 0)
-    return Cohesion(size, volume, inner, conductance, (loose == 0) & (size > 0), member_inner)
+    strong, shares = (loose == 0) & (size > 0), graded / (total or 1)
+    inside, chance = _graded_inner(graph, cover, member_inner) / (total or 1), dot(shares, shares)
+    return Cohesion(size, volume, inner, conductance, strong, member_inner, float(inside), chance)
 
 
 def modularity(graph: GraphLike, communities: Cover | ArrayLike, resolution: float = 1.0) -> float:
@@ -81,13 +103,7 @@ def modularity(graph: GraphLike, communities: Cover | ArrayLike, resolution: flo
     >>> modularity(Graph.from_edges(4, [0, 2], [1, 3]), [0, 0, 1, 1])
     0.5
     """
-    graph, cover = _read(graph, communities)
-    if not graph.tie_count:
-        return 0.0
-    total = graph.strengths.sum()
-    shares = _totals(cover, cover.degrees * graph.strengths[cover.nodes]) / total
-    inner = dot(cover.degrees, _within(graph, cover, cover.degrees))
-    return float(inner / total - resolution * dot(shares, shares))
+    return cohesion(graph, communities).modularity(resolution)
 
 
 def link_modularity(graph: GraphLike, communities: Cover | ArrayLike) -> float:
@@ -123,13 +139,22 @@ def _read(graph: GraphLike, communities: Cover | ArrayLike) -> tuple[Graph, Cove
     return graph, cover
 
 
-def _totals(cover: Cover, values: Floats) -> Floats:
-    return np.bincount(cover.communities, values).astype(np.float64)
+def _graded_inner(graph: Graph, cover: Cover, member_inner: Floats) -> float:
+    """Σ w_i·w_j·A_ij = Σ w_j·A_ij − Σ (1 − w_i)·w_j·A_ij, which reads only shared nodes' ties."""
+    inner, shared = dot(cover.degrees, member_inner), cover.degrees < 1
+    if shared.any():
+        sums = _within(graph, cover, cover.degrees, np.where(shared, np.nan, 0))
+        inner -= dot(1 - cover.degrees[shared], sums[shared])
+    return inner
 
 
-def _within(graph: Graph, cover: Cover, values: Floats) -> Floats:
-    """For each membership, Σ weight·value over the neighbours' memberships of that community."""
-    sole, sums = np.full(cover.n, _SEVERAL, np.int32), np.empty(len(values))
+def _within(graph: Graph, cover: Cover, values: Floats, sums: Floats | None = None) -> Floats:
+    """For each membership, Σ weight·value over the neighbours' memberships of that community.
+
+    Given some ``sums``, it fills in only those of the nodes whose last is NaN.
+    """
+    sums = np.full(len(cover.communities), np.nan) if sums is None else sums
+    sole = np.full(cover.n, _SEVERAL, np.int32)
     _mark_sole(cover.offsets, cover.communities, values, sole)
     ties, memberships = (
         (graph.indptr, graph.indices, graph.weights),
@@ -144,15 +169,15 @@ def _within(graph: Graph, cover: Cover, values: Floats) -> Floats:
 
 
 @kernel
-def _add_up_members(
-    offsets: Ints, communities: Indices, strengths: Floats, inner: Floats, sums: Floats
-) -> None:
-    """For each community: its volume, its inner weight, and its members that are tied loosely."""
+def _add_up_members(rows: CoverRows, strengths: Floats, inner: Floats, sums: Floats) -> None:
+    """For each community: volume, inner weight, loosely tied members, and volume by degree."""
+    offsets, communities, degrees = rows
     for node, strength in enumerate(strengths):
         for entry in range(offsets[node], offsets[node + 1]):
             sums[communities[entry], 0] += strength
             sums[communities[entry], 1] += inner[entry]
             sums[communities[entry], 2] += inner[entry] <= _MORE_THAN_HALF * strength
+            sums[communities[entry], 3] += degrees[entry] * strength
 
 
 @kernel
@@ -162,7 +187,7 @@ def _mark_sole(offsets: Ints, communities: Indices, values: Floats, sole: Indice
         held = offsets[node + 1] - offsets[node]
         if held == 0:
             sole[node] = -1
-        elif held == 1 and values[offsets[node]] == 1:
+        elif held == 1 and (not len(values) or values[offsets[node]] == 1):
             sole[node] = communities[offsets[node]]
 
 
@@ -178,7 +203,7 @@ def _sum_within(
     (indptr, indices, weights), (offsets, communities, values) = ties, memberships
     for node in range(rows[0], rows[1]):
         start, end = offsets[node], offsets[node + 1]
-        if start == end:
+        if start == end or not np.isnan(sums[end - 1]):
             continue
         # Only the node's own communities are read back, so only they need clearing.
         for own in range(start, end):
@@ -189,7 +214,8 @@ def _sum_within(
             other = np.uint32(indices[tie])
             if sole[other] == _SEVERAL:
                 for entry in range(offsets[other], offsets[other + 1]):
-                    links[communities[entry]] += weights[tie] * values[entry]
+                    value = values[entry] if len(values) else 1.0
+                    links[communities[entry]] += weights[tie] * value
             elif end - start == 1:
                 to_first += weights[tie] * (sole[other] == first)
             elif sole[other] >= 0:

@@ -6,9 +6,10 @@ form communities of their own, so that the harm they send shows in one place.
 
 import numpy as np
 
-from engine.arrays import Bools, Ints
-from engine.communities.cover import Cover
-from engine.communities.graph import Graph
+from engine.arrays import Bools, Indices, Ints
+from engine.communities.cover import Cover, CoverRows
+from engine.communities.graph import Graph, entries_of
+from engine.compiled import kernel
 from stream_app.pipeline.monitor.counts import CONTACTS, HARMED
 from stream_app.pipeline.monitor.subjects import SubjectUses
 from stream_app.pipeline.monitor.table import SparseTable
@@ -37,11 +38,8 @@ class Outsiders:
         self, graph: Graph, candidates: Bools, harmed: Ints, subjects: SubjectUses
     ) -> None:
         nodes = np.flatnonzero(candidates)
-        degrees = graph.degrees[nodes]
-        owners = np.repeat(np.arange(len(nodes)), degrees)
-        entries = (
-            np.arange(len(owners)) + (graph.indptr[nodes] - degrees.cumsum() + degrees)[owners]
-        )
+        owners = np.repeat(np.arange(len(nodes)), graph.degrees[nodes])
+        entries = entries_of(graph.indptr, nodes)
         others = graph.indices[entries]
         ordinary = np.bincount(owners, graph.weights[entries] * ~candidates[others], len(nodes))
         self.nodes = nodes[ordinary < np.minimum(_WEIGHT_A_VICTIM * harmed, _ENOUGH_WEIGHT)]
@@ -51,17 +49,14 @@ class Outsiders:
         """The cover with each outsider in its group, and in no other community."""
         if not len(self.nodes):
             return cover
-        groups = Cover.from_labels(self.groups + cover.count)
-        both = Cover(
-            np.concatenate((cover.offsets, cover.offsets[-1] + groups.offsets[1:])),
-            np.concatenate((cover.communities, groups.communities)),
-            np.concatenate((cover.degrees, groups.degrees)),
-        )
-        rows = np.arange(cover.n)
-        rows[self.nodes] = cover.n + np.arange(len(self.nodes))
-        return both.take(rows)
+        room = len(cover.communities) + len(self.nodes)
+        offsets = np.zeros(cover.n + 1, np.int64)
+        communities, degrees = np.empty(room, np.int32), np.empty(room)
+        placed = np.append(self.nodes, -1), self.groups + cover.count
+        _regroup(cover.rows, *placed, (offsets, communities, degrees))
+        return Cover(offsets, communities[: offsets[-1]], degrees[: offsets[-1]])
 
-    def _grouped(self, tied: Ints, to: Ints, subjects: SubjectUses) -> Ints:
+    def _grouped(self, tied: Ints, to: Indices, subjects: SubjectUses) -> Ints:
         # SciPy is slow to import, and most networks have no outsider.
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
@@ -77,3 +72,19 @@ class Outsiders:
         alone = np.bincount(groups)[groups] == 1
         numbers: Ints = np.unique(np.where(alone, -1, groups), return_inverse=True)[1]
         return numbers
+
+
+@kernel
+def _regroup(old: CoverRows, nodes: Ints, groups: Ints, new: CoverRows) -> None:
+    """The nodes rise, and end with one that is never reached."""
+    (old_offsets, old_communities, old_degrees), (offsets, communities, degrees) = old, new
+    done = count = 0
+    for node in range(len(offsets) - 1):
+        if node == nodes[done]:
+            communities[count], degrees[count] = groups[done], 1.0
+            done, count = done + 1, count + 1
+        else:
+            for entry in range(old_offsets[node], old_offsets[node + 1]):
+                communities[count], degrees[count] = old_communities[entry], old_degrees[entry]
+                count += 1
+        offsets[node + 1] = count

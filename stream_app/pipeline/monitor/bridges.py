@@ -1,18 +1,20 @@
 """The other communities to which a community is most tied, and through which of its members."""
 
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Indices, Ints
+from engine.communities.cores import on_all_cores
 from engine.communities.cover import Cover, Members, member_lists
 from engine.communities.graph import Graph
 from engine.compiled import kernel, prefetch, step
 
 TOP_BRIDGES = 3
 
-_TIES_AT_ONCE = 512
+_TIES_AT_ONCE, _MEMBERS_A_LOT = 512, 400_000
 # For each community met: the weight, the member at hand and its part, and the best such pair.
 _OTHER, _TOTAL, _MEMBER, _CARRIED, _BEST_MEMBER, _MOST_CARRIED = range(_COLUMNS := 6)
 
@@ -27,22 +29,27 @@ class Bridges(NamedTuple):
     members: Indices
     """The member with the most weight of ties to that community."""
 
+    def part(self, rows: slice) -> "Bridges":
+        return Bridges(self.communities[rows], self.weights[rows], self.members[rows])
 
-class BridgeFinder:
-    """A neighbour that is no member counts for its strongest community. Any thread may ask."""
 
-    def __init__(self, graph: Graph, cover: Cover) -> None:
-        self._ties = graph.indptr, graph.indices, graph.weights
-        self._labels, self._members, self._count = cover.labels, member_lists(cover), cover.count
-
-    def of(self, rows: Ints) -> Bridges:
-        shape = len(rows), TOP_BRIDGES
-        found = Bridges(np.full(shape, -1, np.int32), np.zeros(shape), np.full(shape, -1, np.int32))
-        marks = np.zeros(len(self._labels) // 8 + 1, np.uint8)
-        places = np.zeros(self._count + 1, np.uint32)  # The last is for nodes without a community.
-        asked = np.arange(self._count)[rows]
-        _find(self._ties, self._labels, self._members, asked, marks, places, found)
+def bridges(graph: Graph, cover: Cover, rows: Ints) -> Bridges:
+    """Of some communities. A neighbour that is no member counts for its strongest community."""
+    shape = len(rows), TOP_BRIDGES
+    found = Bridges(np.full(shape, -1, np.int32), np.zeros(shape), np.full(shape, -1, np.int32))
+    if not len(rows):
         return found
+    ties = graph.indptr, graph.indices, graph.weights
+    labels, members = cover.labels, member_lists(cover)
+
+    def fill(lot: slice) -> None:
+        marks = np.zeros(len(labels) // 8 + 1, np.uint8)
+        places = np.zeros(cover.count + 1, np.uint32)  # The last is for nodes without a community.
+        _find(ties, labels, members, rows[lot], marks, places, found.part(lot))
+
+    lots = np.flatnonzero(np.diff(cover.sizes[rows].cumsum() // _MEMBERS_A_LOT)) + 1
+    on_all_cores(fill, list(starmap(slice, pairwise([0, *lots.tolist(), len(rows)]))))
+    return found
 
 
 @kernel
@@ -98,17 +105,11 @@ def _list_leaving(
     (indptr, indices, weights), (owners, others, listed_weights) = ties, leaving
     (member, end), listed, last = span, 0, len(nodes) - 1
     while member < end and listed < _TIES_AT_ONCE:
-        node, soon, later = (
-            nodes[member],
-            nodes[min(member + 3, last)],
-            nodes[min(member + 12, last)],
-        )
+        node, later = nodes[member], nodes[min(member + 12, last)]
         prefetch(indptr, nodes[min(member + 32, last)])
         for tie in range(indptr[later], min(indptr[later + 1] + 7, indptr[later] + 64), 8):
             prefetch(indices, tie)
             prefetch(weights, tie)
-        for tie in range(np.uint64(indptr[soon]), np.uint64(indptr[soon + 1])):
-            prefetch(marks, indices[tie] >> 3)
         for tie in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
             other, at = np.uint32(indices[tie]), np.uint64(listed)
             owners[at], others[at], listed_weights[at] = node, other, weights[tie]

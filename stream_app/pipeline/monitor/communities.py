@@ -8,8 +8,7 @@ import numpy as np
 
 from engine.arrays import Floats, Indices, Ints
 from engine.communities.cover import Cover
-from engine.communities.graph import Graph
-from engine.communities.quality import Cohesion, modularity
+from engine.communities.quality import Cohesion
 from engine.communities.tracking import Event, Lineage
 from engine.compiled import kernel
 from stream_app.pipeline.monitor.counts import CommunityCounts
@@ -46,7 +45,6 @@ class Communities:
 
     method: Method
     lineage: Lineage
-    graph: Graph
     cohesion: Cohesion
     leaders: TopMembers
     """By the weight of their ties inside."""
@@ -79,10 +77,10 @@ class Communities:
         """The row of each published id."""
         return {id: row for row, id in enumerate(self.ids)}
 
-    @cached_property
+    @property
     def modularity(self) -> float:
         """At resolution 1, on the ties alone."""
-        return modularity(self.graph, self.cover)
+        return self.cohesion.modularity()
 
     def id(self, number: int) -> str:
         return f"{self.method[0]}{number}"

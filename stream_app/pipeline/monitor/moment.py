@@ -1,11 +1,15 @@
 """Adds to a graph's communities the figures and the traffic that make a snapshot of them."""
 
-from engine.arrays import Bools, Floats
+from functools import cached_property
+
+from engine.arrays import Floats
+from engine.communities.cover import Cover
 from engine.communities.quality import cohesion
-from engine.communities.tracking import Lineage
+from engine.communities.tracking import Lineage, track
+from stream_app.pipeline.monitor.advertisers import Outsiders
 from stream_app.pipeline.monitor.basis import Basis
 from stream_app.pipeline.monitor.communities import Communities, Method, top_members
-from stream_app.pipeline.monitor.counts import MessageCounts
+from stream_app.pipeline.monitor.counts import HARMED, MessageCounts
 from stream_app.pipeline.monitor.network.graph_state import Frozen
 from stream_app.pipeline.monitor.profiles import profile
 from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
@@ -26,18 +30,29 @@ class Moment:
         }
         self.altered = before.altered(self.crisp, ties.former)
         """The nodes whose attributes have changed."""
-        self.recounted: Bools = frozen.recounted[ties.slots]
+        self.recounted = ties.nodes_in(frozen.recounted)
         self._campaigns = self.uses.campaigns(settings.communities)
         self._received = MessageCounts(traffic.received, ties.slots)
         self._sent = MessageCounts(traffic.sent, ties.slots)
 
+    @cached_property
+    def _outsiders(self) -> Outsiders:
+        ties, frozen = self.ties, self.frozen
+        candidates = ties.nodes_in(ties.advertisers & ~frozen.has_edges)
+        harmed = frozen.contents.traffic.sent.column(ties.slots[candidates], HARMED)
+        return Outsiders(ties.graph, candidates, harmed, self.uses)
+
+    def tracked(self, method: Method, found: Cover) -> Communities:
+        """The communities that a method has found, with the ids of those that they continue."""
+        cover, before = self._outsiders.set_apart(found), self._before.lineages[method]
+        return self.communities(method, track(cover, before, self.ties.former))
+
     def communities(self, method: Method, lineage: Lineage) -> Communities:
         ties, cover, (received, sent) = self.ties, lineage.cover, self._before.counts[method]
-        scores = cohesion(ties.graph, cover)
+        scores = cohesion(ties.graph, cover, self._before.known_inner(method, lineage, ties))
         return Communities(
             method=method,
             lineage=lineage,
-            graph=ties.graph,
             cohesion=scores,
             leaders=top_members(cover, cover.count, scores.member_inner),
             received=received.advanced(self._received, lineage, ties.former, self.recounted),
@@ -68,14 +83,14 @@ class Moment:
             classes=settings.belief.frames.messages,
             nodes=ties.nodes,
             slots=ties.slots,
-            graph=ties.graph,
+            held=ties.held,
             sugeno=sugeno,
             preference=preference,
             preference_screened=settings.communities.preference.method == "assign",
             fit=fit,
             received=self._received,
             sent=self._sent,
-            advertisers=ties.advertisers[ties.slots],
+            advertisers=ties.nodes_in(ties.advertisers),
             campaigns=[
                 self.uses.campaign(subject, ties.nodes, sugeno.cover, sugeno.ids)
                 for subject in self._campaigns

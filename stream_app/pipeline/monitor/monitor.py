@@ -5,24 +5,21 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from engine.arrays import Bools
 from engine.communities.cores import side_by_side
-from engine.communities.cover import Cover
-from engine.communities.tracking import track
 from stream_app.events.batches import SECOND, Decisions, Edges, Nodes
 from stream_app.events.times import real_time
-from stream_app.pipeline.monitor.advertisers import Outsiders
 from stream_app.pipeline.monitor.basis import Basis
 from stream_app.pipeline.monitor.checkpoint.loading import load
 from stream_app.pipeline.monitor.checkpoint.pieces import Written
 from stream_app.pipeline.monitor.checkpoint.stored import Stored, StoredSnapshot
-from stream_app.pipeline.monitor.communities import METHODS, Communities, Method
-from stream_app.pipeline.monitor.counts import HARMED
+from stream_app.pipeline.monitor.communities import METHODS, Communities
 from stream_app.pipeline.monitor.dead import advance_dead
 from stream_app.pipeline.monitor.detection import Detector
 from stream_app.pipeline.monitor.moment import Moment
 from stream_app.pipeline.monitor.network.graph_state import Frozen, GraphState
 from stream_app.pipeline.monitor.network.graph_window import Span
-from stream_app.pipeline.monitor.records import community_records
+from stream_app.pipeline.monitor.records import Selection, community_records
 from stream_app.pipeline.monitor.snapshot import Fit, Snapshot
 from stream_app.pipeline.monitor.table import SparseTable
 from stream_app.pipeline.monitor.ties import Ties
@@ -63,7 +60,7 @@ class Monitor:
 
     @property
     def nodes(self) -> int:
-        return self._ties.graph.node_count
+        return len(self._ties.nodes)
 
     @property
     def ties(self) -> int:
@@ -101,14 +98,11 @@ class Monitor:
         """Find the communities, follow them from the last snapshot, and write what changed."""
         self.latest, before, written = None, self._basis, self._written
         moment = self._advance(frozen)
-        ties, (sugeno, preference, fit) = moment.ties, self._follow(moment)
+        ties, (sugeno, preference, fit, changed) = moment.ties, self._follow(moment)
         snapshot = self._snapshot(before.number + 1, moment, sugeno, preference, fit)
 
-        stirred = ties.active | moment.recounted | moment.altered
-        if fit.better_than_chance != before.fit.better_than_chance or written is None:
-            stirred[:] = True
         moved = np.flatnonzero(snapshot.moved | (ties.former < 0))
-        communities = community_records(snapshot, stirred)
+        communities = community_records(snapshot, changed, self._stirred(moment, fit))
         kept = round(self._settings.communities.keep_dead * SECOND)
         self._dead, long_dead = advance_dead(self._dead, snapshot, self._now(), kept)
 
@@ -146,30 +140,30 @@ class Monitor:
         self._ties = self._ties.advanced(frozen, self._settings.communities.advertiser_reach)
         return Moment(self._settings, frozen, self._ties, self._basis)
 
-    def _follow(self, moment: Moment) -> tuple[Communities, Communities, Fit]:
+    def _follow(self, moment: Moment) -> tuple[Communities, Communities, Fit, Selection]:
         """Each method goes from its search to its figures in a thread of its own."""
-        ties, frozen, start = moment.ties, moment.frozen, self._basis if self._is_start else None
-        candidates = (ties.advertisers & ~frozen.has_edges)[ties.slots]
-        harmed = frozen.contents.traffic.sent.column(ties.slots[candidates], HARMED)
-        outsiders = Outsiders(ties.graph, candidates, harmed, moment.uses)
+        ties, start = moment.ties, self._basis if self._is_start else None
 
-        def tracked(method: Method, cover: Cover) -> Communities:
-            lineage = track(outsiders.set_apart(cover), self._basis.lineages[method], ties.former)
-            return moment.communities(method, lineage)
-
-        def sugeno() -> tuple[Communities, Fit]:
+        def sugeno() -> tuple[Communities, Fit, Selection]:
             cover, fit = self._detector.sugeno(ties, moment.crisp, moment.altered, start)
-            return tracked("sugeno", cover), fit
+            found = moment.tracked("sugeno", cover)
+            return found, fit, Selection.changed(ties.graph, found, self._stirred(moment, fit))
 
         def preference() -> Communities:
-            return tracked("preference", self._detector.preference(ties, start))
+            return moment.tracked("preference", self._detector.preference(ties, start))
 
         if start or ties.graph.tie_count < _TIES_FOR_TURNS:
             both = side_by_side(sugeno, preference, ties.graph.tie_count)
         else:
             both = sugeno(), preference()
-        (partition, fit), overlapping = both
-        return partition, overlapping, fit
+        (partition, fit, changed), overlapping = both
+        return partition, overlapping, fit, changed
+
+    def _stirred(self, moment: Moment, fit: Fit) -> Bools:
+        """The nodes whose communities are due a record, even with the same members."""
+        turned = fit.better_than_chance != self._basis.fit.better_than_chance
+        all_due = turned or self._written is None
+        return moment.ties.active | moment.recounted | moment.altered | all_due
 
     def _snapshot(
         self, number: int, moment: Moment, sugeno: Communities, preference: Communities, fit: Fit

@@ -4,19 +4,20 @@ They are built a column at a time, as structs that the garbage collector does no
 """
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import chain, repeat
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import repeat
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
 
 from engine.arrays import Bools, Ints
-from engine.communities.cores import on_all_cores, side_by_side
+from engine.communities.cores import side_by_side
+from engine.communities.graph import Graph
 from engine.communities.tracking import Event
 from stream_app.events.batches import SECOND
-from stream_app.pipeline.monitor.bridges import BridgeFinder, Bridges
+from stream_app.pipeline.monitor.bridges import Bridges, bridges
 from stream_app.pipeline.monitor.communities import (
     Communities,
     Happening,
@@ -33,9 +34,8 @@ Item = TypeVar("Item")
 
 _encode = msgspec.json.Encoder().encode
 _NODES_AT_ONCE = 100_000
-# Records are written in lots, so that one core can read the graph while another holds the GIL.
-# A lot is measured in members, and writing a record takes as long as reading this many.
-_LOT, _MEMBERS_A_RECORD = 400_000, 100
+_RECORDS_AT_ONCE = 500
+"""So many stay in the processor's cache."""
 
 
 class Published(msgspec.Struct, frozen=True, gc=False):
@@ -91,7 +91,7 @@ class _Campaign(_Part):
 class _Received(_Part):
     count: int
     advertising: int
-    betp: dict[str, float] | None
+    betp: object
 
 
 class _Sender(_Part):
@@ -102,7 +102,7 @@ class _Sender(_Part):
 class _Sent(_Part):
     count: int
     harmful: int
-    betp: dict[str, float] | None
+    betp: object
     top: Sequence[_Sender]
 
 
@@ -154,17 +154,46 @@ class _Leaver(_Node):
     deleted: bool = True
 
 
+class Selection(NamedTuple):
+    """Some of one method's communities, and that part of their records which reads the graph."""
+
+    rows: Ints
+    bridges: Bridges
+
+    @classmethod
+    def of(cls, graph: Graph, found: Communities, rows: Ints) -> Self:
+        return cls(rows, bridges(graph, found.cover, np.ascontiguousarray(rows, np.int64)))
+
+    @classmethod
+    def changed(cls, graph: Graph, found: Communities, stirred: Bools) -> Self:
+        """Those with an event, or a member that has moved or is ``stirred``."""
+        lineage = found.lineage
+        touched = np.isin(lineage.ids, list(lineage.events))
+        touched[found.cover.take(np.flatnonzero(stirred | lineage.moved)).communities] = True
+        return cls.of(graph, found, np.flatnonzero(touched))
+
+
 def describe(snapshot: Snapshot, found: Communities, rows: Ints) -> list[dict[str, Any]]:
     """The records of these communities, as plain data."""
-    records = _Describer(snapshot, found).records(rows) if len(rows) else ()
+    records = _records(snapshot, found, Selection.of(snapshot.graph, found, rows))
     return list(map(msgspec.to_builtins, records))
 
 
-def community_records(snapshot: Snapshot, stirred: Bools) -> list[Published]:
-    """A record for each community with an event or a ``stirred`` member, the weightiest first."""
-    sugeno, preference = (partial(_lots, snapshot, found, stirred) for found in snapshot.methods)
-    first, second = side_by_side(sugeno, preference, snapshot.graph.tie_count)
-    records = [*chain.from_iterable(on_all_cores(operator.call, first + second))]
+def community_records(snapshot: Snapshot, sugeno: Selection, stirred: Bools) -> list[Published]:
+    """A record for each community that has changed or died, the weightiest first.
+
+    One core writes the Sugeno communities while another reads the graph for the others.
+    """
+
+    def published(found: Communities, chosen: Selection) -> list[Published]:
+        return [Published(r.community, _encode(r)) for r in _records(snapshot, found, chosen)]
+
+    records, preference = side_by_side(
+        partial(published, snapshot.sugeno, sugeno),
+        partial(Selection.changed, snapshot.graph, snapshot.preference, stirred),
+        snapshot.graph.tie_count,
+    )
+    records += published(snapshot.preference, preference)
     weights = {}
     for found in snapshot.methods:
         for id, (main, *others) in found.events.items():
@@ -191,26 +220,19 @@ def membership_records(snapshot: Snapshot, nodes: Ints, left: list[str]) -> Iter
             yield Published(member.node, _encode(member))
 
 
-def _lots(
-    snapshot: Snapshot, found: Communities, stirred: Bools
-) -> list[Callable[[], list[Published]]]:
-    """Jobs that together write the records of one method's living communities."""
-    lineage = found.lineage
-    touched = np.isin(lineage.ids, list(lineage.events))
-    touched[found.cover.take(np.flatnonzero(stirred | lineage.moved)).communities] = True
-    if not len(rows := np.flatnonzero(touched)):
-        return []
-    lot = np.cumsum(found.sizes[rows] + _MEMBERS_A_RECORD) // _LOT
-    published = _Describer(snapshot, found).published
-    return [partial(published, some) for some in np.split(rows, np.flatnonzero(np.diff(lot)) + 1)]
+def _records(snapshot: Snapshot, found: Communities, chosen: Selection) -> Iterator[_Community]:
+    if len(chosen.rows):
+        describer = _Describer(snapshot, found)
+        for first in range(0, len(chosen.rows), _RECORDS_AT_ONCE):
+            lot = slice(first, first + _RECORDS_AT_ONCE)
+            yield from describer.records(chosen.rows[lot], chosen.bridges.part(lot))
 
 
 class _Describer:
-    """Works out once what takes a pass over all nodes. Any thread may then ask for records."""
+    """Works out once what takes a pass over all nodes."""
 
     def __init__(self, snapshot: Snapshot, found: Communities) -> None:
         self._snapshot, self._found, cover = snapshot, found, found.cover
-        self._bridges = BridgeFinder(snapshot.graph, cover)
         shares = 2 * found.leaders.scores / np.maximum(found.cohesion.inner, 1e-300)[:, None]
         self._leaders = TopMembers(found.leaders.members, shares.round(6))
         self._harmful = _harmful_senders(snapshot, found)
@@ -220,17 +242,14 @@ class _Describer:
         self._subjects = _subjects(_Subject, subjects, subjects.senders, subjects.messages, lift)
         self._campaigns = _subjects(_Campaign, campaigns, campaigns.senders, campaigns.harmful)
 
-    def published(self, rows: Ints) -> list[Published]:
-        return [Published(record.community, _encode(record)) for record in self.records(rows)]
-
-    def records(self, rows: Ints) -> Iterator[_Community]:
+    def records(self, rows: Ints, links: Bridges) -> Iterator[_Community]:
         """No field grows with the membership, so every record fits Kafka."""
         snapshot, found = self._snapshot, self._found
-        bridges = _bridges(snapshot, found, self._bridges.of(rows))
         ids = _named(found.ids, rows)
         events = [found.events.get(id, ()) for id in ids]
-        leaders = list(_members(_Leader, snapshot, self._leaders, rows))
-        harmful = _members(_sender, snapshot, self._harmful, rows)
+        leaders, shares, counts = _ranked(snapshot, self._leaders, rows)
+        senders, harm, harm_counts = _ranked(snapshot, self._harmful, rows)
+        harmful = _split(map(_Sender, senders, map(int, harm)), harm_counts)
         return map(
             _Community,
             ids,
@@ -240,16 +259,16 @@ class _Describer:
             (own[0].related if own else () for own in events),
             found.sizes[rows].tolist(),
             _qualities(snapshot, found, rows),
-            ([leader.node for leader in own] for own in leaders),
-            leaders,
-            bridges,
+            _split(leaders, counts),
+            _split(map(_Leader, leaders, shares), counts),
+            _bridges(snapshot, found, links),
             _attributes(snapshot, found, rows),
             self._subjects(rows),
             map(_Received, *_counts(snapshot, found.received, rows)),
             map(_Sent, *_counts(snapshot, found.sent, rows), harmful),
             self._advertisers[rows].tolist(),
             self._campaigns(rows),
-            map(_events, events),
+            (_events(own) if own else () for own in events),
         )
 
 
@@ -266,13 +285,13 @@ def _qualities(snapshot: Snapshot, found: Communities, rows: Ints) -> Iterator[_
     return map(_Quality, *columns, repeat(significant))
 
 
-def _members(
-    kind: Callable[..., Item], snapshot: Snapshot, ranking: TopMembers, rows: Ints
-) -> Iterator[list[Item]]:
+def _ranked(
+    snapshot: Snapshot, ranking: TopMembers, rows: Ints
+) -> tuple[Sequence[str], list[float], Ints]:
+    """The names and the scores in these rows, and how many each row has."""
     members, scores = ranking.members[rows], ranking.scores[rows]
     listed = members >= 0
-    items = map(kind, _named(snapshot.nodes, members[listed]), scores[listed].tolist())
-    return _split(items, listed.sum(axis=1))
+    return _named(snapshot.nodes, members[listed]), scores[listed].tolist(), listed.sum(axis=1)
 
 
 def _harmful_senders(snapshot: Snapshot, found: Communities) -> TopMembers:
@@ -283,12 +302,8 @@ def _harmful_senders(snapshot: Snapshot, found: Communities) -> TopMembers:
     return TopMembers(np.append(senders, -1).astype(np.int32)[top], counts)
 
 
-def _sender(node: str, harmful: float) -> _Sender:
-    return _Sender(node, int(harmful))
-
-
-def _bridges(snapshot: Snapshot, found: Communities, bridges: Bridges) -> Iterator[list[_Bridge]]:
-    others, weights, members = bridges
+def _bridges(snapshot: Snapshot, found: Communities, links: Bridges) -> Iterator[list[_Bridge]]:
+    others, weights, members = links
     listed = others >= 0
     ids, names = _named(found.ids, others[listed]), _named(snapshot.nodes, members[listed])
     return _split(map(_Bridge, ids, weights[listed].round(6).tolist(), names), listed.sum(axis=1))
@@ -319,9 +334,18 @@ def _subjects(
 
 def _counts(snapshot: Snapshot, counts: MessageCounts, rows: Ints) -> tuple[Any, Any, Any]:
     """The messages, the harmful ones, and the mean BetP if any had evidence."""
-    means = zip(*counts.betp(rows).round(6).T.tolist(), strict=True)
-    betp = (dict(zip(snapshot.classes, mean, strict=True)) if any(mean) else None for mean in means)
+    means = counts.betp(rows).round(6)
+    betp = [*map(_by_class(snapshot.classes), *means.T.tolist())]
+    for row in np.flatnonzero(~means.any(axis=1)).tolist():
+        betp[row] = None
     return counts.messages[rows].tolist(), counts.harmful[rows].tolist(), betp
+
+
+@cache
+def _by_class(classes: tuple[str, ...]) -> Callable[..., object]:
+    """Makes an object with a value for each class, much sooner than ``dict`` does."""
+    names = {f"f{position}": name for position, name in enumerate(classes)}
+    return msgspec.defstruct("ByClass", [*names], rename=names, gc=False)
 
 
 def _named(names: Sequence[Item], numbers: Any) -> Sequence[Item]:
@@ -329,7 +353,7 @@ def _named(names: Sequence[Item], numbers: Any) -> Sequence[Item]:
     return operator.itemgetter(*numbers.tolist(), 0, 0)(names)[:-2] if len(numbers) else ()
 
 
-def _split(items: Iterator[Item], counts: Ints) -> Iterator[list[Item]]:
+def _split(items: Iterable[Item], counts: Ints) -> Iterator[list[Item]]:
     """The items in lists of these lengths."""
     ends = counts.cumsum().tolist()
     return map(list(items).__getitem__, map(slice, [0, *ends], ends))

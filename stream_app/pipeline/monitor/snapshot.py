@@ -1,4 +1,4 @@
-"""What one snapshot found. It never changes, so any thread may read it."""
+"""What one snapshot found. Any thread may read it, but a large graph only through ``held``."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from engine.communities.graph import Graph
 from stream_app.events.batches import AttributeValue
 from stream_app.pipeline.monitor.communities import Communities, Happening, Method
 from stream_app.pipeline.monitor.counts import MESSAGES, MessageCounts
+from stream_app.pipeline.monitor.held_graph import HeldGraph
 from stream_app.pipeline.monitor.network.nodes import Declarations
 from stream_app.pipeline.monitor.network.slices import Fused
 from stream_app.pipeline.monitor.profiles import Profile
@@ -41,7 +42,7 @@ class Snapshot:
     nodes: list[str]
     slots: Ints
     """Where the monitor keeps each node."""
-    graph: Graph
+    held: HeldGraph
     sugeno: Communities
     preference: Communities
     preference_screened: bool
@@ -59,6 +60,10 @@ class Snapshot:
     profiles: dict[Method, dict[str, Profile]]
     shaping: dict[str, Floats]
     """How much each attribute holds each Sugeno community together, from 0 to 1."""
+
+    @property
+    def graph(self) -> Graph:
+        return self.held.whole
 
     @property
     def methods(self) -> tuple[Communities, Communities]:

@@ -124,9 +124,7 @@ def _stays(changes: list[tuple[int, int, int, float, int]]) -> list[Json]:
 
 
 def _at_present(reading: Reading, snapshot: Snapshot, node: int, erased: set[str]) -> Json:
-    graph, frame = snapshot.graph, reading.frame
-    ties = slice(graph.indptr[node], graph.indptr[node + 1])
-    others, weights = graph.indices[ties], graph.weights[ties]
+    frame, (_, others, weights) = reading.frame, snapshot.held.ties_of(np.array([node]))
     fused = None
     if (last := snapshot.fused_of(node)) is not None:
         fused = {
