@@ -148,6 +148,16 @@ class Masses:
         pairs = zip(self.sets[entries].tolist(), self.values[entries].tolist(), strict=True)
         return Mass.from_masks(frame, pairs)
 
+    def part(self, rows: slice) -> Self:
+        """A run of rows, which shares its entries with this column.
+
+        Args:
+            rows: With a start and a stop.
+        """
+        starts = self.starts[rows.start : rows.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        return type(self)(starts - starts[0], self.sets[entries], self.values[entries])
+
     def take(self, rows: Ints) -> Self:
         """Some rows, in the given order.
 

@@ -47,6 +47,7 @@ ROW = np.dtype(
         ("surge", "u1"),
     ]
 )
+_ROWS_A_PAGE = 4096 // ROW.itemsize
 _FULL = 65_535
 _REACH = 8
 """A key is in one of this many rows from its home on."""
@@ -66,6 +67,8 @@ class Traffic:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._rows = np.zeros(min(limit, 16_384) + _REACH, ROW)
+        self._next, self._mapped = np.empty(0, ROW), 0
+        """The table that it will grow into, and how many of its rows have their memory."""
         self.totals = np.array([0, 0, 0.5])
         """Messages counted, rows in use, and the mean score."""
 
@@ -100,9 +103,14 @@ class Traffic:
     def _room(self, more: int) -> float:
         """Make room for more keys, and tell how many the table takes before it must grow again."""
         while (size := len(self._rows) - _REACH) < self._limit:
-            if self.totals[_USED] + more <= size / 3:
+            if not len(self._next):
+                self._next, self._mapped = np.zeros(min(4 * size, self._limit) + _REACH, ROW), 0
+            if (share := (self.totals[_USED] + more) / (size / 3)) <= 1:
+                # Fresh memory is slow. All at once, it would hold decisions up for half a second.
+                mapped = max(self._mapped, int((2 * share - 1) * len(self._next)))
+                self._next["key"][self._mapped : mapped : _ROWS_A_PAGE], self._mapped = 0, mapped
                 return size / 3
-            held, self._rows = self._rows, np.zeros(min(4 * size, self._limit) + _REACH, ROW)
+            held, self._rows, self._next = self._rows, self._next, np.empty(0, ROW)
             self.totals[_USED] = 0
             _insert(self._rows, self.totals, held)
         return np.inf

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from operator import attrgetter, itemgetter
 from typing import Any, ClassVar, Self
 
@@ -63,6 +63,8 @@ class Columns:
 
     def part(self, rows: slice) -> Self:
         """A run of rows. Unlike ``take``, it copies no array."""
+        if rows == slice(0, len(self)):
+            return self
         return type(self)(**{name: _part(column, rows) for name, column in self.by_name().items()})
 
     def some(self, names: Iterable[str], rows: Ints) -> dict[str, Any]:
@@ -109,6 +111,11 @@ class Columns:
         return cls(**(columns if version == cls.VERSION else cls.upgrade(version, columns)))
 
 
+def runs(counts: Iterable[int]) -> list[slice]:
+    """Where batches of these lengths lie, once they are end to end."""
+    return [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
+
+
 _names: Callable[[type], tuple[str, ...]] = cache(lambda kind: tuple(f.name for f in fields(kind)))
 
 
@@ -122,11 +129,7 @@ def _taken(column: Any, rows: Ints) -> Any:
 
 
 def _part(column: Any, rows: slice) -> Any:
-    if not isinstance(column, Masses):
-        return column[rows]
-    starts = column.starts[rows.start : rows.stop + 1]
-    entries = slice(starts[0], starts[-1])
-    return Masses(starts - starts[0], column.sets[entries], column.values[entries])
+    return column.part(rows) if type(column) is Masses else column[rows]
 
 
 def _least_bytes(column: Any) -> int:

@@ -44,12 +44,9 @@ class EventReader:
         self._attributes = AttributeReader(settings)
         self.attribute_names: set[str] = set()
         """The attributes that the network has so far. They count towards its limit."""
-        self.skipped = 0
-        """How many records ``fields.where`` has passed over."""
 
     def messages(self, records: Records) -> tuple[Messages, list[DeadLetter]]:
         messages, _, fields = self.traced_messages(records)
-        self.skipped += len(fields.skipped)
         return messages, fields.dead_letters(Kind.MESSAGES)
 
     def traced_messages(self, records: Records) -> tuple[Messages, Ints, Fields]:

@@ -5,9 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+import numpy as np
 import orjson
 
 from engine.arrays import Ints
+from stream_app.events.columns import runs
+from stream_app.events.strings import Strings
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_ORIGINAL_BYTES = 512 << 10
@@ -46,6 +49,26 @@ class Records:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Records"]) -> "Records":
+        """One or more batches from a topic, end to end."""
+        if len(parts) == 1:
+            return parts[0]
+        placed = list(zip(parts, runs(map(len, parts)), strict=True))
+
+        def origin(row: int) -> Origin:
+            return next(part.origin(row - at.start) for part, at in placed if row < at.stop)
+
+        converted = any(part.originals for part in parts)
+        return cls(
+            Strings.concatenate([part.values for part in parts]),
+            np.concatenate([part.timestamps for part in parts]),
+            origin,
+            Strings.concatenate([part.keys for part in parts]),
+            {at.start + row: why for part, at in placed for row, why in part.problems.items()},
+            [v for part in parts for v in part.originals or part.values] if converted else None,
+        )
 
     def part(self, start: int, stop: int) -> "Records":
         """A run of these records, which must be plain JSON."""

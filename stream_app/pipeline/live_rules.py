@@ -59,7 +59,6 @@ class LiveRules:
 
     def take(self, change: Change) -> None:
         change.reader.attribute_names = self.reader.attribute_names
-        change.reader.skipped = self.reader.skipped
         self.settings, self.rules, self.reader = change
         log.info("deciding by version %08x of the rules", self.rules.version)
 

@@ -1,11 +1,9 @@
 """The messages on which the service asks for a verdict, as JSON."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from engine.belief import Frame
-from stream_app.events.batches import Decisions, addresses
+from stream_app.events.batches import Decisions
 from stream_app.events.forms import Form, Json
 from stream_app.events.strings import Strings
 from stream_app.events.writer import DECISION_FIELDS, JsonWriter
@@ -35,10 +33,10 @@ class ReviewWriter:
         self._settings = settings
         self._writer = JsonWriter(_FIELDS, Frame(settings.belief.frames.messages))
 
-    def records(self, decisions: Decisions) -> tuple[Strings, Sequence[str]]:
-        """A record for each of these decisions that is for review, and the key of each."""
+    def records(self, decisions: Decisions) -> Strings:
+        """A record for each of these decisions that is for review."""
         if not len(rows := np.flatnonzero(decisions.for_review)):
-            return Strings.of([]), []
+            return Strings.of([])
         asked = decisions.some(_COLUMNS, rows)
         more = {
             "name": message_names(asked["id"], asked["time"]),
@@ -47,7 +45,7 @@ class ReviewWriter:
             ),
             "sampled": np.ones(len(rows), np.bool_),
         }
-        return self._writer.records(asked | more), addresses(asked["sender"], asked["receiver"])
+        return self._writer.records(asked | more)
 
     def lines(self, decisions: Decisions) -> bytes:
-        return self.records(decisions)[0].lines().tobytes()
+        return self.records(decisions).lines().tobytes()

@@ -2,12 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+
+import numpy as np
 
 from stream_app.broker.live_topics import LiveTopics
 from stream_app.broker.topics import Role, Topics
+from stream_app.events.batches import Decisions
+from stream_app.events.columns import runs
 from stream_app.events.records import DeadLetter, Origin, Records
+from stream_app.events.strings import Strings
 from stream_app.events.writer import DecisionWriter
 from stream_app.formats import RegistryUnavailable, decoder_for
 from stream_app.metrics import ClassifierMetrics
@@ -24,6 +29,9 @@ logger = logging.getLogger(__name__)
 
 _REGISTRY_RETRY_SECONDS = 1
 
+Written = dict[Role, tuple[Strings, Strings]]
+"""Values and their keys, by topic."""
+
 
 class Context:
     def __init__(
@@ -34,7 +42,7 @@ class Context:
         self.group = f"{settings.topics.prefix}.classifier"
         self.classes = Classes.of(settings)
         self.live = LiveRules(settings)
-        self.decisions, self.reviews = DecisionWriter(settings), ReviewWriter(settings)
+        self._decisions, self._reviews = DecisionWriter(settings), ReviewWriter(settings)
         self.metrics = ClassifierMetrics(settings)
         self._decoder = decoder_for(settings)
 
@@ -52,6 +60,20 @@ class Context:
                 logger.warning("records of %s wait: %s", source.topic, error)
                 await asyncio.sleep(_REGISTRY_RETRY_SECONDS)
         return self._decoder.decode(records)
+
+    def written(self, decisions: Decisions, counts: Iterable[int]) -> list[Written]:
+        """The records of several partitions' decisions, which lie end to end."""
+        values, keys = self._decisions.records(decisions), Strings.of(decisions.address)
+        reviews, asked = self._reviews.records(decisions), np.flatnonzero(decisions.for_review)
+
+        def part(rows: slice) -> Written:
+            some = slice(*asked.searchsorted((rows.start, rows.stop)))
+            return {
+                Role.DECISIONS: (values[rows], keys[rows]),
+                Role.REVIEWS: (reviews[some], keys.take(asked[some])),
+            }
+
+        return [*map(part, runs(counts))]
 
     def report(self, dead: Sequence[DeadLetter], source: TopicPartition, journal: Journal) -> None:
         if dead:

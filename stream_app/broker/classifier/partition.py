@@ -1,9 +1,9 @@
-"""One partition at work: it decides batches, and commits them with what they changed."""
+"""One partition at work: it commits its decisions together with what they changed."""
 
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
@@ -13,15 +13,15 @@ import numpy as np
 from engine.arrays import Ints
 from stream_app.broker.classifier import handover
 from stream_app.broker.classifier.cleaner import clean
-from stream_app.broker.classifier.context import Context
+from stream_app.broker.classifier.context import Context, Written
 from stream_app.broker.classifier.evidence import EvidenceFollower
 from stream_app.broker.classifier.pacing import Frontier
 from stream_app.broker.classifier.share import TRANSACTION_ROWS, Share
 from stream_app.broker.classifier.shared import NodeIds
 from stream_app.broker.topics import Role
 from stream_app.events.batches import SECOND, Messages
-from stream_app.events.records import Kind, Records
-from stream_app.events.strings import AnyStrings, Strings
+from stream_app.events.records import DeadLetter, Kind
+from stream_app.events.strings import Strings
 from stream_app.metrics import Decided
 from stream_app.pipeline.classifier import Classifier, Outcome
 from stream_app.pipeline.identity import hashes
@@ -108,22 +108,39 @@ class Partition(ExitStack):
             self._lose("its input topic was deleted and made again")
         return self.positions.get(source) == fetched.start and self.journal.has_room
 
-    def take_input(self, fetched: Fetched, records: Records) -> Ints:
-        """Decide a batch, for the next commit. Returns the dates of its messages."""
-        context, reader = self._context, self._context.live.reader
+    def classifier(self) -> Classifier:
+        """With the shared state and the rules as they are now."""
+        classifier, shared = self.share.classifier, self._evidence.state
+        classifier.network, classifier.learner = shared.network, shared.learner
+        classifier.rules = self._context.live.rules
+        return classifier
+
+    def note_input(self, fetched: Fetched, dead: Sequence[DeadLetter], skipped: int) -> None:
+        """Move past a slice of the input, with the next commit."""
         self.share.progress.offsets[self.input] = fetched.end
-        self._changed.set()
         if fetched.gap:
-            context.report_gap(self.input, fetched)
-        if not records:
-            return records.timestamps
-        skipped = reader.skipped
-        messages, dead = reader.messages(records)
-        context.report(dead, self.input, self.journal)
-        self._decide(messages, Classifier.classify)
-        self._pending.others.update(dead_letter=len(dead), skipped=reader.skipped - skipped)
+            self._context.report_gap(self.input, fetched)
+        self._context.report(dead, self.input, self.journal)
+        self._pending.others.update(dead_letter=len(dead), skipped=skipped)
         self._pending.timestamps.append(fetched.timestamps)
-        return messages.time
+        self._changed.set()
+
+    def keep(self, messages: Messages, outcome: Outcome, written: Written) -> None:
+        """Gather for the next commit what came of some messages.
+
+        One that was waiting when its node was erased gets its decision, and is gone.
+        """
+        window, erased_at = self.share.classifier.window, self.share.progress.erased_at
+        erased: list[str] = []
+        if erased_at is not None and (messages.arrived <= erased_at).any():
+            ends = [*messages.sender, *messages.receiver]
+            rows = window.erase_stragglers(hashes(ends), np.tile(messages.arrived, 2))
+            erased = [ends[row] for row in rows]
+        if erased:
+            held = outcome.held
+            outcome = replace(outcome, held=held.take(np.flatnonzero(window.needed(held))))
+        self._gather(outcome, written)
+        self._tell_classifiers(Holds.ERASED, list(NodeIds(erased).pack()))
 
     def take_forwards(self, fetched: Fetched) -> None:
         if fetched.gap:
@@ -145,7 +162,9 @@ class Partition(ExitStack):
                     progress.offsets[self.forwards] = entry.offset + 1
                     break
         if parts:
-            self._decide(Messages.concatenate(parts), Classifier.accept)
+            outcome = self.classifier().accept(messages := Messages.concatenate(parts))
+            [written] = context.written(outcome.decisions, [len(outcome.decisions)])
+            self.keep(messages, outcome, written)
         self._changed.set()
 
     def publish(self, frontier: Frontier) -> None:
@@ -168,12 +187,6 @@ class Partition(ExitStack):
         place = self.number, partitions, context.now, context.live.rules
         classifier = Classifier(context.settings, shared.network, shared.learner, *place)
         self.callback(classifier.window.close)
-        return classifier
-
-    def _classifier(self) -> Classifier:
-        classifier, shared = self.share.classifier, self._evidence.state
-        classifier.network, classifier.learner = shared.network, shared.learner
-        classifier.rules = self._context.live.rules
         return classifier
 
     def _lose(self, reason: str) -> None:
@@ -208,29 +221,14 @@ class Partition(ExitStack):
                 self._changed.set()
             await clean(self.journal, self.share, context.now, self._changed)
 
-    def _decide(self, messages: Messages, by: Callable[[Classifier, Messages], Outcome]) -> None:
-        """A message that was waiting when its node was erased gets its decision, and is gone."""
-        outcome = by(classifier := self._classifier(), messages)
-        window, erased_at = classifier.window, self.share.progress.erased_at
-        erased: list[str] = []
-        if erased_at is not None and (messages.arrived <= erased_at).any():
-            ends = [*messages.sender, *messages.receiver]
-            rows = window.erase_stragglers(hashes(ends), np.tile(messages.arrived, 2))
-            erased = [ends[row] for row in rows]
-        if erased:
-            held = outcome.held
-            outcome = replace(outcome, held=held.take(np.flatnonzero(window.needed(held))))
-        self._gather(outcome)
-        self._tell_classifiers(Holds.ERASED, list(NodeIds(erased).pack()))
-
-    def _gather(self, outcome: Outcome) -> None:
+    def _gather(self, outcome: Outcome, written: Written) -> None:
         context, topics = self._context, self._context.topics
         for number, messages in outcome.forwards.items():
             to = topics.partition(Role.FORWARDS, number)
             self.journal.pass_on(to, Holds.MESSAGES, messages.pack())
         if decisions := outcome.decisions:
-            self._send(Role.DECISIONS, context.decisions.records(decisions), decisions.address)
-            self._send(Role.REVIEWS, *context.reviews.records(decisions))
+            for role, (values, keys) in written.items():
+                self._send(role, values, keys)
             self._tell_classifiers(Holds.OBSERVATIONS, list(outcome.observations.pack()))
         if decisions and context.settings.service.traffic:
             to = topics.partition(Role.TRAFFIC, self.number)
@@ -241,8 +239,8 @@ class Partition(ExitStack):
         self._pending.others.update(duplicate=outcome.duplicates, forwarded=forwarded)
         self._pending.decided.append(Decided.of(decisions))
 
-    def _send(self, role: Role, values: Strings, addresses: AnyStrings) -> None:
-        topics, keys = self._context.topics, Strings.of(addresses)
+    def _send(self, role: Role, values: Strings, keys: Strings) -> None:
+        topics = self._context.topics
         count = topics[role].partitions
         if self.share.progress.partitions % count == 0:  # Then this partition's number says where.
             self.journal.send(topics.partition(role, self.number % count), values, keys)

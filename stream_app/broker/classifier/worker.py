@@ -8,13 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
-import numpy as np
-
-from stream_app.broker.classifier import handover
+from stream_app.broker.classifier import handover, slices
 from stream_app.broker.classifier.context import Context
 from stream_app.broker.classifier.evidence import EVIDENCE, EvidenceFollower
 from stream_app.broker.classifier.pacing import Pacing
 from stream_app.broker.classifier.partition import Partition
+from stream_app.broker.classifier.slices import Slice
 from stream_app.broker.classifier.warmup import warm_up
 from stream_app.broker.topics import Role, Topics
 from stream_app.events.times import real_time
@@ -32,9 +31,6 @@ _SECONDS_PER_TRANSACTION = 0.005
 _UPKEEP_SECONDS = 1
 _TRIM_SECONDS = 5
 _FLUSH_SECONDS = 5
-_SHORT_RECORD_BYTES = 400
-_SLICE_ROWS, _SLICE_COMMAS = 8192, 30_000
-"""A slice can hold a whole fetch of short messages."""
 _WATCHED = Role.MESSAGES, *EVIDENCE, Role.JOURNAL, Role.DECISIONS, Role.REVIEWS
 _freeze_once = cache(gc.freeze)
 """numba leaves many objects that would be searched again and again. What is frozen never goes."""
@@ -185,9 +181,13 @@ class ClassifierWorker:
 
         turns = sorted(map(turn, found, found.values()))
         while turns:
-            *_, at, fetched = heapq.heappop(turns)
-            if (end := await self._decide_slice(at, fetched, ends)) and end < fetched.end:
-                heapq.heappush(turns, turn(at, fetched.since(end)))
+            chosen: list[Slice] = []
+            while turns and slices.have_room(chosen):
+                *_, at, fetched = heapq.heappop(turns)
+                chosen += await self._next_slice(at, fetched, ends)
+            for each in await self._take(chosen, ends):
+                if each.rest.start < each.rest.end:
+                    heapq.heappush(turns, turn(each.partition.input, each.rest))
 
     async def _evidence_ends(self) -> dict[TopicPartition, int]:
         """Asked after a fetch, they cover all that was acknowledged before it."""
@@ -200,37 +200,47 @@ class ClassifierWorker:
         finally:
             asking.cancel()
 
-    async def _decide_slice(
+    def _wants(self, partition: Partition, at: TopicPartition, fetched: Fetched) -> bool:
+        return partition is self._partitions.get(at.partition) and partition.wants(at, fetched)
+
+    async def _next_slice(
         self, at: TopicPartition, fetched: Fetched, ends: dict[TopicPartition, int]
-    ) -> int | None:
-        """Returns where the slice ended, if one was taken."""
+    ) -> list[Slice]:
+        """The slice that may be decided now, if there is one. Forwards are taken at once."""
         if not (partition := self._partitions.get(at.partition)):
-            return None
-
-        async def may_take(part: Fetched) -> bool:
-            await self._evidence.reach(ends)
-            return partition is self._partitions.get(at.partition) and partition.wants(at, part)
-
+            return []
+        await self._evidence.reach(ends)
+        if not self._wants(partition, at, fetched):
+            return []
         if at == partition.forwards:
-            if await may_take(fetched):
-                partition.take_forwards(fetched)
-            return None
-        if not await may_take(fetched):
-            return None
-        paced, rows = self._evidence.state.learner.has_verdicts, _SLICE_ROWS
-        waiting = len(fetched.values) + self._reader.behind({at: fetched.end})
-        if paced and not (rows := self._pacing.allowance(at.partition, waiting, self._clock())):
-            return None
-        part = _slice(fetched, rows)
+            partition.take_forwards(fetched)
+            return []
+        rows = slices.MOST_ROWS
+        if self._evidence.state.learner.has_verdicts:
+            rows = self._pacing.allowance(at.partition, self._waiting(at, fetched), self._clock())
+        if not rows:
+            return []
+        part = slices.cut(fetched, rows)
         records = await self._context.records(at, part)
-        if not await may_take(part):
-            return None
-        if len(times := partition.take_input(part, records)) and paced:
-            waiting -= len(part.values)
-            partition.publish(self._pacing.advance(at.partition, times, waiting, self._clock()))
-            if len(self._owners) < partition.share.progress.partitions:
+        return [Slice(partition, part, records, fetched.since(part.end))]
+
+    async def _take(self, chosen: list[Slice], ends: dict[TopicPartition, int]) -> list[Slice]:
+        """Decide those of the slices that are still wanted, and return them."""
+        if chosen:
+            await self._evidence.reach(ends)
+        chosen = [s for s in chosen if self._wants(s.partition, s.partition.input, s.fetched)]
+        dates = slices.take(self._context, chosen)
+        if self._evidence.state.learner.has_verdicts:
+            for (partition, *_, rest), times in zip(chosen, dates, strict=True):
+                if len(times):
+                    pace = times, self._waiting(partition.input, rest), self._clock()
+                    partition.publish(self._pacing.advance(partition.number, *pace))
+            if any(len(self._owners) < s.partition.share.progress.partitions for s in chosen):
                 await asyncio.sleep(0)  # So that observations come and go between the slices.
-        return part.end
+        return chosen
+
+    def _waiting(self, at: TopicPartition, fetched: Fetched) -> int:
+        return len(fetched.values) + self._reader.behind({at: fetched.end})
 
     async def _follow_topics(self) -> None:
         topics = self._context.topics
@@ -272,12 +282,3 @@ class ClassifierWorker:
         on_disk = sum(window.disk_bytes for window in windows)
         self.metrics.state(len(partitions), sum(map(len, windows)), sizes, on_disk)
         self.metrics.losses(*shared.learner.losses())
-
-
-def _slice(fetched: Fetched, rows: int) -> Fetched:
-    """At most so many records, and fewer if they list many receivers."""
-    part = fetched.first(rows)
-    if part.values.lengths.max(initial=0) > _SHORT_RECORD_BYTES:
-        commas = np.cumsum([(value or b"").count(b",") for value in part.values])
-        return part.first(max(1, int(commas.searchsorted(_SLICE_COMMAS))))
-    return part

@@ -53,7 +53,7 @@ def test_other_kinds_of_record_are_passed_over_and_an_id_is_cut_from_its_text():
     stage = Stage(fields={"where": {"op": "create"}, "patterns": {"receiver": "^at://([^/]+)"}})
     creates = [message(op="create", receiver=to) for to in ("at://bo/post/1", "bo")]
     decided = stage.decide(*creates, {"op": "delete"}, b"{")
-    assert ([each["receiver"] for each in decided], stage.reader.skipped) == (["bo"], 1)
+    assert [each["receiver"] for each in decided] == ["bo"]
     assert [letter.origin["line"] for letter in stage.dead] == [1, 3]
 
 

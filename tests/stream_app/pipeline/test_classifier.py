@@ -4,8 +4,10 @@ from operator import itemgetter
 
 import pytest
 
-from stream_app.pipeline.classifier import Classifier
+from stream_app.events.columns import runs
+from stream_app.pipeline.classifier import Classifier, decide
 from stream_app.pipeline.explanation import explain
+from stream_app.pipeline.learning import Learner
 from stream_app.pipeline.window import Held
 from tests.support.events import Stage, message, records
 
@@ -148,6 +150,33 @@ def test_a_long_run_of_future_dates_makes_nothing_late_and_forgets_no_id():
     stage.decide(*(message(present + 365 * DAY + k, receiver=f"r{k}") for k in range(120)))
     (decided,) = stage.decide(*(message(present, id=k) for k in range(1001)))
     assert ("late" in decided, decided["fused"]["messages"]) == (False, 1001)
+
+
+def test_partitions_decided_together_get_what_they_would_in_turn():
+    stage, counts = Stage(), [300, 0, 500]
+    earlier, later = (events := stream(1800))[:1000], events[1000:]
+    messages = stage.reader.messages(records(*later))[0]
+    verdicts = [
+        {"verdict_on": each["id"], "label": "IC" if each["sender"] == "s1" else "PNC"}
+        | {"sampled": True, **{name: each[name] for name in ("sender", "receiver", "time")}}
+        for each in earlier
+    ]
+
+    def process():
+        learner = Learner(stage.settings)
+        first = Classifier(stage.settings, stage.network, learner)
+        first.classify(stage.reader.messages(records(*earlier))[0])
+        learner.learn(stage.reader.verdicts(records(*verdicts))[0])
+        return [Classifier(stage.settings, stage.network, learner, p, 3) for p in range(3)]
+
+    def stored(outcome):
+        batches = outcome.decisions, outcome.held, outcome.observations, *outcome.forwards.values()
+        return [[*batch.pack()] for batch in batches], outcome.duplicates, [*outcome.forwards]
+
+    in_turn = map(Classifier.classify, process(), map(messages.part, runs(counts)))
+    decisions, together = decide(process(), messages, counts)
+    assert [*map(stored, together)] == [*map(stored, in_turn)]
+    assert len(decisions.learned_mass.sets) and together[2].forwards
 
 
 def test_batch_size_partitions_and_restarts_change_no_decision():

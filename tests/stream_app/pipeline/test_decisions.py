@@ -98,12 +98,11 @@ def test_a_high_score_that_the_network_overrules_is_reviewed():
 def test_reviews_hold_the_doubtful_and_an_audit_and_become_sampled_verdicts():
     stage = Stage(policy={"audit": 0.05})
     stage.decide(message(5, score=0.7), *(message(id=k, score=0.01) for k in range(4000)))
-    lines, keys = ReviewWriter(stage.settings).records(stage.outcome.decisions)
+    lines = ReviewWriter(stage.settings).records(stage.outcome.decisions)
     doubtful, *audited = asked = [json.loads(line) for line in lines]
     assert (doubtful["verdict_on"], doubtful["action"]) == ("@5000000", "review")
     assert doubtful["reasons"] == ["The message itself looks harmful."]
     assert 150 < len(audited) < 250 and all(each["audit"] for each in audited)
-    assert keys == ["bo"] * len(asked)
 
     answers = records(*(each | {"label": "PNC"} for each in asked), timestamp=99)
     verdicts, dead = stage.reader.verdicts(answers)

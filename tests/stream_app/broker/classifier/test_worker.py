@@ -1,9 +1,11 @@
 """What comes in through the log, and what a classifier makes of it."""
 
+import orjson
 import pytest
 
 from stream_app.events.records import Kind
 from stream_app.formats import PlainJson, RegistryUnavailable
+from stream_app.pipeline.identity import partitions_of
 from stream_app.state.log import Bound
 from tests.support.scenarios import HOUR, NOON, SCENARIOS, letter
 from tests.support.site import on_both_logs
@@ -66,6 +68,32 @@ def test_a_list_of_receivers_gives_each_its_decision(site):
     worker = site.start()
     assert sorted(decision["receiver"] for decision in site.settle()) == sorted(receivers)
     assert worker.metric("events_total", kind="messages", outcome="duplicate") == 30_000
+
+
+def test_partitions_that_are_decided_together_each_commit_what_is_theirs(site):
+    site.given |= {"topics.partitions": 3, "fields.where.op": "create"}
+    worker, names = site.start().wait_ready(), [f"r{number}" for number in range(30)]
+    homes = partitions_of(names, 3).tolist()
+    for number in range(3):
+        own = [name for name, home in zip(names, homes, strict=True) if home == number]
+        doubtful = [letter(name, id=1, score=0.7, op="create") for name in (*own, own[0])]
+        site.send("messages", [*[{"op": "delete"}] * number, *doubtful, b"{%d" % number], number)
+    site.until(lambda: worker.metric("events_total", kind="messages", outcome="decided") == 30)
+
+    def found(role):
+        return [[orjson.loads(value)["receiver"] for value in part] for part in site.records(role)]
+
+    expected = [
+        [name for name, home in zip(names, homes, strict=True) if home == n] for n in range(3)
+    ]
+    assert found("decisions") == expected
+    assert sorted(found("reviews")[0]) == sorted(names)
+    letters = {each["original"]: each["origin"] for each in site.read("dead-letters")}
+    for number in range(3):
+        origin = letters[f"{{{number}"]
+        assert (origin["partition"], origin["offset"]) == (number, number + homes.count(number) + 1)
+    for outcome in ("duplicate", "skipped", "dead_letter"):
+        assert worker.metric("events_total", kind="messages", outcome=outcome) == 3
 
 
 def test_a_message_waits_for_evidence_behind_an_open_transaction(site):
