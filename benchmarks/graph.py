@@ -61,7 +61,7 @@ def measure(kind: str, nodes: int) -> dict[str, float]:
 
     def snapshot(full: bool) -> tuple[float, float]:
         start, cpu = time.perf_counter(), time.process_time()
-        update = monitor.snapshot()
+        _kept_as_the_history_does, update = monitor.latest, monitor.snapshot()
         deque(chain(update.each_membership(), update.checkpoint(full)), maxlen=0)
         return time.perf_counter() - start, time.process_time() - cpu
 

@@ -45,7 +45,7 @@ def update(
 def build(level: Level, mover: Mover, start: Labels | None = None) -> Labels:
     """Move nodes, fold the communities into nodes, and repeat. Move again on the way down."""
     labels = mover.settle(level, level.singletons() if start is None else start)
-    if group_count(labels) == level.size:
+    if group_count(labels) in (1, level.size):
         return labels
     merged = build(level.coarsened(labels), mover)
     if group_count(merged) == len(merged):
