@@ -98,9 +98,11 @@ def _home(key: int, capacity: int) -> int:
 def _probe(cells: Ints, keys: Ints, placing: bool, out: Ints) -> int:
     added = 0
     for row in range(len(keys)):
-        prefetch(cells, 2 * _home(keys[min(row + 16, len(keys) - 1)], len(cells)))
+        coming = 2 * _home(keys[min(row + 16, len(keys) - 1)], len(cells))
+        prefetch(cells, coming)
+        prefetch(cells, coming + 4)  # The search often runs into the next cache line.
         slot = _home(keys[row], len(cells))
-        while cells[slot, 1] != _FREE and cells[slot, 0] != keys[row]:
+        while (cells[slot, 1] != _FREE) & (cells[slot, 0] != keys[row]):
             slot = slot + 1 if slot + 1 < len(cells) else 0
         free = cells[slot, 1] == _FREE
         if placing and free:

@@ -72,7 +72,7 @@ def combine(first: Masses, second: Masses, images: Bytes) -> Masses:
     if len(first) != len(second):
         raise ValueError(f"cannot combine {len(first)} masses with {len(second)}")
     most = np.minimum((first.counts + 1) * (second.counts + 1), int(images[-1, -1]) + 1)
-    out = Masses.blank(len(first), int(most.sum()))
+    out = Masses.blank(len(first), int(most.sum()) + 1)
     _combine(first.arrays, second.arrays, images, np.zeros(len(_SETS)), out.arrays)
     return out.trimmed()
 
@@ -122,10 +122,8 @@ def _combine(first: Sparse, second: Sparse, images: Bytes, sums: Floats, out: Sp
                     if j == b_end and y <= NEGLIGIBLE:
                         break
                     b_rest -= y
-                    image = images[a, b]
-                    if sums[image] == 0 and x * y > 0:
-                        out_sets[end] = image
-                        end += 1
+                    out_sets[np.uint64(end)] = image = images[a, b]
+                    end += (sums[image] == 0) & (x * y > 0)
                     sums[image] += x * y
         for k in range(out_starts[row], end):
             out_values[k] = sums[out_sets[k]]

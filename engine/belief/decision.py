@@ -103,7 +103,7 @@ def millionths(figures: Floats) -> Indices:
 def _score(
     masses: Masses, shares: Floats, harmful: int, scores: Indices, *more: Indices
 ) -> Indices:
-    _add_shares(masses.arrays, shares, harmful, np.empty(shares.shape[1]), scores, *more)
+    _add_shares(masses.arrays, shares, harmful, (0,) * shares.shape[1], scores, *more)
     return scores
 
 
@@ -112,28 +112,29 @@ def _add_shares(
     masses: Sparse,
     shares: Floats,
     harmful: int,
-    sums: Floats,
+    classes: tuple[int, ...],
     scores: Indices,
     conflicts: Indices,
     risks: Indices,
 ) -> None:
-    starts, sets, values = masses
-    whole = len(shares) - 1
+    """The length of ``classes`` is known to the compiler, which unrolls the loops over them."""
+    (starts, sets, values), whole, sums = masses, len(shares) - 1, np.empty(len(classes))
     for row in range(len(scores)):
         agreed = conflict = 0.0
-        for k in range(starts[row], starts[row + 1]):
-            conflict += values[k] if sets[k] == 0 else 0.0
-            agreed += values[k] if sets[k] != 0 else 0.0
+        for x in range(len(classes)):
+            sums[x] = 0.0
+        for k in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            conflict += values[k] * (sets[k] == 0)
+            agreed += values[k] * (sets[k] != 0)
+            for x in range(len(classes)):
+                sums[x] += values[k] * shares[sets[k], x]
         rest = 1 - agreed - conflict
         # Complete conflict favours no class, like complete ignorance.
         rest = 1.0 if agreed == 0 else rest if rest > NEGLIGIBLE else 0.0
-        for x in range(len(sums)):
-            sums[x] = rest * shares[whole, x]
-        for k in range(starts[row], starts[row + 1]):
-            for x in range(len(sums)):
-                sums[x] += values[k] * shares[sets[k], x]
+        for x in range(len(classes)):
+            sums[x] += rest * shares[whole, x]
         scale, risk = MILLION / (agreed + rest), 0.0
-        for x in range(len(sums)):
+        for x in range(len(classes)):
             scores[row, x] = int(sums[x] * scale + _HALF)
             risk += sums[x] if harmful >> x & 1 else 0.0
         risks[row] = int(risk * scale + _HALF)

@@ -193,7 +193,7 @@ def _gather(masses: Sparse, first: Ints, out: Sparse) -> None:
     _, sets, values = masses
     out_starts, out_sets, out_values = out
     for row in range(len(first)):
-        coming = first[min(row + 8, len(first) - 1)]
+        coming = first[min(row + 24, len(first) - 1)]
         prefetch(sets, coming)
         prefetch(values, coming)
         shift = first[row] - out_starts[row]

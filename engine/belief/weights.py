@@ -10,11 +10,12 @@ The weights are in fixed point, so a sum is exact and does not depend on the ord
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from engine.arrays import Bools, Ints
+from engine.arrays import Bools, Bytes, Ints
 from engine.belief.frame import MAX_CLASSES, Frame
 from engine.belief.mass import NEGLIGIBLE
 from engine.belief.masses import Masses, Sparse
@@ -27,6 +28,8 @@ SET = (1 << SET_BITS) - 1
 MAX_SOURCES = 2
 _LEAST_COMMONALITY = 1e-26
 """Keeps the weights of ``MAX_SOURCES`` masses within the 56 bits that an entry has for them."""
+_PATTERN_BITS, _LONGEST_PATTERN = 10, 7
+_ZERO, _ONE, _GOLDEN = np.array([0, 1, 0x9E3779B97F4A7C15], np.uint64)
 
 
 class Weights(NamedTuple):
@@ -39,27 +42,37 @@ class Weights(NamedTuple):
         return Weights(self.starts[rows.start : rows.stop + 1], self.entries)
 
 
+class _Closures(NamedTuple):
+    """Rows have few patterns of focal sets, so each one's closure is kept under its hash."""
+
+    patterns: NDArray[np.uint64]
+    members: Bytes
+    listed: Bools
+
+
 def weigh(frame: Frame, sources: Sequence[Masses]) -> Weights:
     """The weights of the conjunctive combination, row by row, of one or two columns."""
     if not 0 < len(sources) <= MAX_SOURCES or len({len(source) for source in sources}) != 1:
         raise ValueError(f"expected up to {MAX_SOURCES} columns of masses, of the same length")
     intersections = sum(1 << np.minimum(source.counts, len(frame)) for source in sources)
     room = int(np.minimum(intersections, frame.whole).sum())
-    out = Weights(np.zeros(len(sources[0]) + 1, np.int64), np.empty(room, np.int64))
-    size = frame.whole + 1
-    scratch = np.zeros((4, size), np.int64)
-    arrays = tuple(source.arrays for source in sources)
-    _weigh(arrays, scratch[0], scratch[1], scratch[2], scratch[3], np.zeros(size, np.bool_), *out)
+    out = Weights(np.zeros(len(sources[0]) + 1, np.int64), np.empty(room + 1, np.int64))
+    slots, size = 1 << _PATTERN_BITS, frame.whole + 1
+    closures = _Closures(
+        np.zeros(slots, np.uint64), np.empty((slots, size), np.uint8), np.zeros(size, np.bool_)
+    )
+    weights, totals = np.zeros((2, size), np.int64)
+    scratch = weights, totals, np.empty(MAX_SOURCES * size, np.uint8)
+    _weigh(tuple(source.arrays for source in sources), closures, scratch, out)
     return out
 
 
 @step
-def _close(masses: Sparse, row: int, closure: Ints, listed: Bools) -> int:
-    """List the non-empty intersections of a row's focal sets, each after all its supersets."""
-    starts, sets, _ = masses
+def _close(sets: Bytes, first: Any, end: Any, closure: Bytes, listed: Bools) -> None:
+    """List the non-empty intersections of some sets, each after all its supersets, and then 0."""
     closure[0], size = len(listed) - 1, 1
     listed[0] = listed[closure[0]] = True
-    for k in range(starts[row], starts[row + 1]):
+    for k in range(first, end):
         for known in range(size):
             meet = closure[known] & sets[k]
             if not listed[meet]:
@@ -73,16 +86,28 @@ def _close(masses: Sparse, row: int, closure: Ints, listed: Bools) -> int:
             closure[j] = closure[j - 1]
             j -= 1
         closure[j] = member
-    return size
+    closure[size] = 0
 
 
 @step
-def _log_commonality(masses: Sparse, row: int, subset: int) -> int:
-    starts, sets, values = masses
-    commonality, rest = 0.0, 1.0
-    for k in range(starts[row], starts[row + 1]):
+def _place_closure(sets: Bytes, first: Any, end: Any, closures: _Closures) -> Any:
+    """The row of ``members`` that lists these sets' closure."""
+    pattern = _ONE
+    for k in range(first, end):
+        pattern = pattern << np.uint64(SET_BITS) | sets[k]
+    slot = pattern * _GOLDEN >> np.uint64(64 - _PATTERN_BITS)
+    if closures.patterns[slot] != pattern or end - first > _LONGEST_PATTERN:
+        _close(sets, first, end, closures.members[slot], closures.listed)
+        closures.patterns[slot] = _ZERO if end - first > _LONGEST_PATTERN else pattern
+    return slot
+
+
+@step
+def _log_commonality(masses: Sparse, first: Any, end: Any, subset: int) -> int:
+    (_, sets, values), commonality, rest = masses, 0.0, 1.0
+    for k in range(first, end):
         rest -= values[k]
-        commonality += values[k] if sets[k] & subset == subset else 0.0
+        commonality += values[k] * (sets[k] & subset == subset)
     commonality += rest if rest > NEGLIGIBLE else 0.0
     return int(math.log(max(commonality, _LEAST_COMMONALITY)) * UNIT - 0.5)
 
@@ -90,32 +115,26 @@ def _log_commonality(masses: Sparse, row: int, subset: int) -> int:
 @kernel
 def _weigh(
     sources: tuple[Sparse, ...],
-    closure: Ints,
-    weights: Ints,
-    totals: Ints,
-    touched: Ints,
-    listed: Bools,
-    starts: Ints,
-    entries: Ints,
+    closures: _Closures,
+    scratch: tuple[Ints, Ints, Bytes],
+    out: Weights,
 ) -> None:
-    end = 0
-    for row in range(len(starts) - 1):
-        count = 0
+    (weights, totals, touched), stored = scratch, _ZERO
+    for row in range(len(out.starts) - 1):
+        count = _ZERO
         for masses in sources:
-            for i in range(_close(masses, row, closure, listed)):
-                subset = closure[i]
-                weight = _log_commonality(masses, row, subset)
+            first, end = np.uint64(masses[0][row]), np.uint64(masses[0][row + 1])
+            closure, i = closures.members[_place_closure(masses[1], first, end, closures)], _ZERO
+            while closure[i]:
+                subset = touched[count] = closure[i]
+                weight = _log_commonality(masses, first, end, subset)
                 for j in range(i):
-                    weight -= weights[j] if closure[j] & subset == subset else 0
+                    weight -= weights[j] * (closure[j] & subset == subset)
                 weights[i] = weight
-                if totals[subset] == 0 and weight != 0:
-                    touched[count] = subset
-                    count += 1
                 totals[subset] += weight
-        for i in range(count):
-            subset = touched[i]
-            if totals[subset] != 0:
-                entries[end] = totals[subset] << SET_BITS | subset
-                totals[subset] = 0
-                end += 1
-        starts[row + 1] = end
+                i, count = i + _ONE, count + _ONE
+        for subset in touched[:count]:
+            out.entries[stored] = totals[subset] << SET_BITS | subset
+            stored += np.uint64(totals[subset] != 0)
+            totals[subset] = 0
+        out.starts[row + 1] = stored

@@ -142,7 +142,11 @@ def write_digits(value: np.uint64, out: Bytes, at: int) -> int:
 @step
 def _millionths(value: np.uint64, out: Bytes, at: int) -> int:
     thousand = np.uint64(1000)
-    at = write_digits(value // thousand // thousand, out, at)
+    units = value // thousand // thousand
+    if units < np.uint64(10):
+        out[np.uint64(at)], at = _ZERO + units, at + 1
+    else:
+        at = write_digits(units, out, at)
     high, low = value // thousand % thousand, value % thousand
     out[np.uint64(at)] = _POINT
     copy_bytes(_TRIPLES, 4 * int(np.int64(high)), 4, out, at + 1)

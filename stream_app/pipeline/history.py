@@ -88,7 +88,7 @@ def _add(heap: Ints, blocks: Ints, slots: Ints, rows: tuple[Ints, Ints, Ints], f
 def _look_up(heap: Ints, found: Ints, times: Ints) -> None:
     """Replace each block's address by its value as of a time."""
     for row in range(len(found)):
-        prefetch(heap, found[min(row + 8, len(found) - 1)])
+        prefetch(heap, found[min(row + 32, len(found) - 1)])
         if found[row] != ABSENT:
             versions = _versions_until(heap, found[row], times[row])
             found[row] = heap[found[row] + 2 * versions] if versions else ABSENT

@@ -47,6 +47,10 @@ def partitions_of(keys: AnyStrings, partitions: int) -> Ints:
 @step
 def _little_endian(data: Bytes, at: int, size: int) -> int:
     word = 0
+    if at + 8 <= len(data):  # Eight steps compile to one load.
+        for byte in range(8):
+            word |= data[np.uint64(at + byte)] << 8 * byte
+        return word & ~(-1 << 4 * size << 4 * size)
     for byte in range(size):
         word |= data[np.uint64(at + byte)] << 8 * byte
     return word

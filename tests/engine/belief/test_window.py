@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from engine.belief import MESSAGES, Judge, Mass, Masses, Window, discount
+from engine.belief import MESSAGES, Frame, Judge, Mass, Masses, Window, discount
 from tests.support.belief import frames, masses, oracle_betp, oracle_conjoin, twin
 
 
@@ -78,3 +78,12 @@ def test_a_million_certain_messages_do_not_overflow():
 )
 def test_certainty_is_no_veto_and_even_evidence_ties(reports, decision):
     assert Judge(MESSAGES).decide(one_receiver(repeated(reports, range(len(reports))))) == decision
+
+
+def test_thousands_of_patterns_of_focal_sets_in_one_batch_each_keep_their_own_mass():
+    frame, random, rows = Frame([*"abcdefgh"]), np.random.default_rng(0), 3000
+    counts = random.integers(10, size=rows)
+    sets = np.concatenate([1 + random.choice(254, count, replace=False) for count in counts])
+    column = Masses.from_counts(counts, sets.astype(np.uint8), random.random(len(sets)) / 10)
+    fused = Window(frame, span=1).fuse(np.arange(rows), np.zeros(rows, int), column)
+    assert Judge(frame)(fused.mass).betp == approx(Judge(frame)(column).betp, abs=1)
