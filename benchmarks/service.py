@@ -90,6 +90,11 @@ class Variant(NamedTuple):
 
 
 WITHOUT_LEARNING = Variant("Learning off", {"learning.enabled": False})
+ONLY_DECISIONS = Variant(
+    "Learning off, and like the peers no reviews and nothing for the monitor",
+    {"learning.enabled": False, "service.traffic": False}
+    | {"policy.review": 0.9, "policy.high_score": 1, "policy.audit": 0},
+)
 LEARNING = Variant("Learning, from verdicts on a tenth of the warm-up", {}, verdicts=True)
 VARIANTS = {
     "usual": Variant("As above", {}),
@@ -145,6 +150,8 @@ def _beside_peers(
     learning, _ = _alone(kafka, feed, size, "learning", LEARNING)
     plain, theirs = _alone(kafka, feed, size, "plain", WITHOUT_LEARNING)
     agreeing(decisions, theirs)
+    bare, theirs = _alone(kafka, feed, size, "bare", ONLY_DECISIONS)
+    agreeing(decisions, theirs, skip="action")
     peers = {
         name: _peer(ours, name, peer, size) for name, peer in (SAME_JOB | TAUGHT).items()
     } | peers
@@ -155,6 +162,7 @@ def _beside_peers(
         _row("  classifier, before any verdict", classifying),
         _row("  monitor", Timing([monitoring])),
         _row(f"Classifier: {WITHOUT_LEARNING.title.lower()}", plain),
+        _row(f"Classifier: {ONLY_DECISIONS.title.lower()}", bare),
         _row(f"Classifier: {LEARNING.title.lower()}", learning),
     ]
     to_plain, to_total = (
@@ -174,6 +182,7 @@ def _beside_peers(
         "messages_per_cpu_second": round(1e6 / total.median),
         "classifier_us": round(classifying.median, 2),
         "classifier_without_learning_us": round(plain.median, 2),
+        "classifier_with_only_decisions_us": round(bare.median, 2),
         "classifier_with_verdicts_us": round(learning.median, 2),
         "monitor_us": round(monitoring, 2),
     }

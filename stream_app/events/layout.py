@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from stream_app.events.values import Values, pack
 _OPEN, _CLOSE, _OPEN_LIST = b"{}["
 MAX_DEPTH = 200
 """Of the fields that are read. It leaves room on Python's stack for whatever is done with them."""
-_PIECE = 64
+_PIECE = 128
 """So many records are Python objects at a time. They stay in the processor's cache."""
 _TOO_DEEP = f"the record is nested too deeply: the limit is {MAX_DEPTH} levels"
 
@@ -45,11 +46,14 @@ class Layout:
         record = _struct(self._tree)
         self._decoder, self._blank = msgspec.json.Decoder(record), record()
 
+    @cached_property
+    def _keys(self) -> Strings:
+        return Strings.of([*self._tree])
+
     def decode(self, values: Sequence[bytes | None]) -> Decoded:
-        problems, packed = dict[int, str](), bytearray()
-        for records in self._pieces(Strings.of(values), problems, shallow=True):
-            pack(packed, records)
-        top = Values.of_objects(packed, len(values), Strings.of([*self._tree]))
+        problems = dict[int, str]()
+        pieces = self._pieces(Strings.of(values), problems, shallow=True)
+        top = Values.of_objects(bytearray().join(map(pack, pieces)), len(values), self._keys)
         found = dict(_columns(top, self._tree))
         return Decoded({name: found[path] for name, path in self.paths.items()}, problems)
 

@@ -36,7 +36,7 @@ from stream_app.events.template import write_digits
 
 _ABSENT = -1
 _SPACE, _ASCII = 0x20, 0x7F
-_encode_into = msgspec.msgpack.Encoder().encode_into
+_encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(ext_hook=lambda _, digits: int(digits)).decode
 
 
@@ -57,7 +57,7 @@ class Values:
     @classmethod
     def of(cls, items: list[Any]) -> Self:
         """``UNSET`` is absent, which is not the same as ``None``."""
-        pack(buffer := bytearray(), [None if item is UNSET else item for item in items])
+        buffer = bytearray(pack([None if item is UNSET else item for item in items]))
         values = cls(np.frombuffer(buffer, np.uint8), np.empty(len(items), np.int64))
         _locate_items(values.data, values.starts)
         values.starts[[row for row, item in enumerate(items) if item is UNSET]] = _ABSENT
@@ -146,13 +146,12 @@ class Values:
         return Entries(starts, names, numbers[:count]), odd.nonzero()[0].tolist()
 
 
-def pack(buffer: bytearray, items: list[Any]) -> None:
-    """Append a list of what JSON decodes to."""
-    end = len(buffer)
+def pack(items: list[Any]) -> bytes:
+    """A list of what JSON decodes to."""
     try:
-        _encode_into(items, buffer, end)
+        return _encode(items)
     except OverflowError:
-        _encode_into(_with_long_numbers(msgspec.to_builtins(items)), buffer, end)
+        return _encode(_with_long_numbers(msgspec.to_builtins(items)))
 
 
 def _with_long_numbers(value: Any) -> Any:
