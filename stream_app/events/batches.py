@@ -11,7 +11,7 @@ from engine.arrays import Bools, Bytes, Floats, Indices, Ints
 from engine.belief.decision import MILLION as MILLION
 from engine.belief.masses import Masses
 from stream_app.events.columns import Columns
-from stream_app.events.forms import Form, Json
+from stream_app.events.forms import MOST_SENTENCES, Form, Json
 from stream_app.events.strings import Spans, Strings, Texts
 
 SECOND = 1_000_000
@@ -19,8 +19,8 @@ PUBLIC = ""
 """The receiver of a public post."""
 NO_RISK = -1
 """The risk of a message without any evidence."""
-REASONS_WIDTH = 3
-"""The most reasons that a decision gives."""
+REASONS_WIDTH = MOST_SENTENCES - 1
+"""The most learned reasons that a decision gives. One more sentence may open them."""
 
 _OF_A_MESSAGE: Mapping[str, type[Spans[Any]]] = {
     **dict.fromkeys(("id", "sender", "receiver", "subject"), Texts),

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Indices
-from engine.communities.cover import Cover
+from engine.communities.cover import Cover, member_lists
 from engine.communities.graph import Graph
 from engine.communities.preference.balanced import BalancedGraph
 from engine.communities.preference.discovery import discover
@@ -72,7 +72,7 @@ def _starts(graph: Graph, options: Grow, names: Sequence[Hashable], seed: int) -
         nodes, order = _numbers(options.seeds, names), order[:0]
     elif options.seeds == "cores":
         cores = Cover.from_labels(discover(BalancedGraph.of(graph).written_out(), seed)[1].labels)
-        nodes, sizes = cores.nodes[np.argsort(cores.communities, kind="stable")], cores.sizes
+        nodes, sizes = member_lists(cores).nodes, cores.sizes
     elif options.seeds == "random":
         nodes = apart(graph, order)[:wanted].astype(np.int32)
     else:
