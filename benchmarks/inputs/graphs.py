@@ -89,12 +89,20 @@ def unlike_graphs() -> dict[str, Graph]:
     targets = np.concatenate([lattice[:, :-1].ravel(), lattice[:-1].ravel()])
     ends = np.random.default_rng(0).integers(100_000, size=(2, 1_000_000))
     random.seed(0)  # igraph draws from Python's generator.
-    attached = igraph.Graph.Barabasi(100_000, 10)
+    drawn = {
+        "Barabási-Albert": igraph.Graph.Barabasi(100_000, 10),
+        "sparse Barabási-Albert": igraph.Graph.Barabasi(500_000, 2),
+        "small world": igraph.Graph.Watts_Strogatz(1, 200_000, 5, 0.05),
+        "geometric": igraph.Graph.GRG(300_000, 0.0027),
+    }
     return {
         "email-eu, 16,000 ties": labelled_graphs()["email-eu"].graph,
         "random, 1M ties": Graph.from_edges(100_000, *ends),
         "dense and random, 1M ties": Graph.from_edges(10_000, *ends % 10_000),
-        "Barabási-Albert, 1M ties": Graph.from_edges(100_000, *np.array(attached.get_edgelist()).T),
+        **{
+            f"{name}, 1M ties": Graph.from_edges(graph.vcount(), *np.array(graph.get_edgelist()).T)
+            for name, graph in drawn.items()
+        },
         "lattice, 1M ties": Graph.from_edges(lattice.size, sources, targets),
     }
 

@@ -33,7 +33,8 @@ class SeenIds:
             return seen
         ids, times = heads.key[rows], heads.time[rows]
         first, last = self._keys(ids, times - self._span), self._keys(ids, times + self._span)
-        found = self.store.read(self.store.locate(first, last))
+        during = times.min() - self._span, times.max() + self._span
+        found = self.store.read(self.store.locate(first, last, during=during))
         if len(found.time):
             rows = found.spread(rows)
             held = self._lifetimes.held(

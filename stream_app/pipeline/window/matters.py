@@ -68,7 +68,9 @@ class Matters:
         new, totals = self._keyed(heads), self._totals
         addresses = self.store.add(new, weights)
         rows = np.flatnonzero(~totals.serving(new))
-        lookups = self.store.locate(new.key[rows] - 1, new.key[rows])
+        span = self._lifetimes.span
+        during = (new.time.min() // span - 1) * span, (new.time.max() // span + 1) * span
+        lookups = self.store.locate(new.key[rows] - 1, new.key[rows], during=during)
         busy = (lookups.in_memory > _ROWS_IN_MEMORY) | (lookups.on_disk > _WORDS_ON_DISK)
         if busy.any():
             totals.make(new.take(rows[busy]), lookups.take(np.flatnonzero(busy)), new.serial[0])

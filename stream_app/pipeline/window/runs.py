@@ -11,6 +11,7 @@ import numpy as np
 from engine.arrays import Bools, Ints, distinct, with_room
 from engine.compiled import kernel, prefetch, step
 from stream_app.errors import ServiceError
+from stream_app.pipeline.history import FOREVER, NEVER
 from stream_app.pipeline.window.rows import (
     ENTRIES,
     HEAD,
@@ -49,7 +50,7 @@ def on_disk() -> Iterator[None]:
 class Run:
     """One file, which has no name and so ends with the process.
 
-    Memory holds where each page begins, and a Bloom filter of the keys.
+    Memory holds where each page begins, a Bloom filter of the keys, and the range of the times.
     """
 
     def __init__(self, folder: Path | None, most_keys: int) -> None:
@@ -57,6 +58,7 @@ class Run:
             folder.mkdir(parents=True, exist_ok=True)
         self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self.rows = self.keys = self.words = 0
+        self.earliest, self.latest = FOREVER, NEVER
         self._filter = np.zeros(most_keys // _KEYS_A_WORD + 1, np.int64)
         self._parts: list[Ints] = [np.empty((2, 0), np.int64)]
         self.firsts = self.offsets = np.empty(0, np.int64)
@@ -70,7 +72,9 @@ class Run:
         """Write the wanted ones of these rows, which are in order."""
         serials = words[TAIL:][addresses] >> SERIAL_SHIFT
         time, sender, receiver = (words[word:][addresses] for word in (TIME, SENDER, RECEIVER))
-        addresses = addresses[wanted(time, serials, sender, receiver)]
+        kept = wanted(time, serials, sender, receiver)
+        addresses, time = addresses[kept], time[kept]
+        self.earliest, self.latest = time.min(initial=self.earliest), time.max(initial=self.latest)
         size = HEAD * len(addresses) + int((words[TAIL:][addresses] & ENTRIES).sum())
         out, pages = np.empty(size, np.int64), np.empty((2, size // _PAGE_WORDS + 1), np.int64)
         count, keys = _copy(words, addresses, out, pages, self._filter)

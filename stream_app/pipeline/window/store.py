@@ -15,6 +15,7 @@ from engine.arrays import Indices, Ints, with_room
 from engine.belief.weights import Weights
 from engine.compiled import kernel, prefetch, step
 from engine.keys import KeyTable
+from stream_app.pipeline.history import FOREVER, NEVER
 from stream_app.pipeline.window.rows import (
     ENTRIES,
     HEAD,
@@ -105,9 +106,17 @@ class RowStore:
         return addresses
 
     def locate(
-        self, first: Ints, last: Ints, shares: Ints | None = None, memory: bool = True
+        self,
+        first: Ints,
+        last: Ints,
+        shares: Ints | None = None,
+        memory: bool = True,
+        during: tuple[int, int] = (NEVER, FOREVER),
     ) -> Lookups:
-        """Find where each pair of keys has its rows, without reading any."""
+        """Find where each pair of keys has its rows, without reading any.
+
+        A file is passed over if none of its rows can be dated ``during`` that range.
+        """
         keys, asked = np.empty((len(first), 2), np.int64), np.ones((len(first), 2), np.bool_)
         keys[:, 0], keys[:, 1], asked[:, 1] = first, last, first != last
         chains = np.zeros_like(keys)
@@ -120,7 +129,8 @@ class RowStore:
             chains[:, 1][others] = np.maximum(self._chains.find(last[others]), 0)
         extents = np.zeros((len(self._runs), len(keys), 2, 2), np.int64)
         for run, extent in zip(self._runs, extents, strict=True):
-            run.locate(keys, shares, asked, extent)
+            if run.earliest <= during[1] and during[0] <= run.latest:
+                run.locate(keys, shares, asked, extent)
         return Lookups(keys, shares, chains, extents)
 
     def read(self, lookups: Lookups) -> Found:

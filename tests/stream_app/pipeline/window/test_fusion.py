@@ -97,3 +97,12 @@ def test_an_erased_node_leaves_the_journal_the_state_and_the_files(cramped):
     partition.window.forget_erased(before=2**62)
     assert trace not in stored()
     assert named([4]).tobytes() in stored()
+
+
+@pytest.mark.parametrize("apart", [1 - DAY, DAY - 1])
+def test_a_file_is_read_for_a_message_almost_a_window_from_all_that_it_holds(cramped, apart):
+    partition, ids = Partition(), 1 + np.arange(400)
+    partition.send(traffic(np.full(400, NOW), id=ids, sender=1, receiver=ids), batch=50)
+    assert partition.window.disk_bytes
+    later = traffic(np.full(2, NOW + apart), id=np.array([1, 401]), sender=1, receiver=1)
+    assert partition.send(later)[:, 0].tolist() == [0, 1 + (apart > 0)]
