@@ -17,7 +17,8 @@ ROUNDING = 1e-10
 MOST_HOLD = 0.4
 """Inertia changes a link by at most this share, so that groups with no ties left still part."""
 CROWDED = 0.6
-"""While this share of the nodes moves, it is cheaper to visit all than to track who is affected."""
+"""While this share of the nodes moves, it is cheaper to visit all than to track who is affected.
+That ends early if one sweep has brought this share of the ties inside communities."""
 SHUFFLED_RUNS = 1024
 """Nodes are visited in this many shuffled runs, which read memory in order."""
 SAMPLED_RUNS, SAMPLED_NODES = 128, 30_000
@@ -88,7 +89,8 @@ class Mover:
         elif not crowded:
             self._sure_slack(level, state)
         runs = self._runs(nodes)
-        worthwhile = self.tolerance * level.strengths.sum() / 2 if active is None else 0.0
+        weight = level.strengths.sum() / 2
+        worthwhile = self.tolerance * weight if active is None else 0.0
         for sweep in range(sweeps):
             if crowded:
                 state.slack.fill(-1.0)
@@ -96,7 +98,7 @@ class Mover:
             moves, gained = _sweep(level, state, runs, self.pull, not crowded, least)
             if gained <= worthwhile:
                 break
-            if crowded and moves <= CROWDED * nodes:
+            if crowded and (moves <= CROWDED * nodes or gained > CROWDED * weight):
                 crowded = False
                 self._sure_slack(level, state)
         return compact(state.labels)
