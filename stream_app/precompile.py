@@ -9,6 +9,8 @@ from itertools import islice
 
 import numpy as np
 
+from engine.belief import Frame, Judge, Masses
+from engine.belief.frame import MAX_CLASSES
 from engine.communities.graph import Graph
 from engine.communities.preference.balanced import BalancedGraph
 from engine.communities.preference.stats import CommunityStats
@@ -87,6 +89,8 @@ def main() -> None:
         others = *_SHORT_WINDOWS, *_OTHER_METHODS, f"communities.preference.grow.seeds={seeds}"
         asyncio.run(rehearse(load_settings(None, others, {}), 2 * _TICKS_A_SESSION))
     batches.warm_up()
+    for classes in range(2, MAX_CLASSES + 1):  # A judge is compiled for each number of classes.
+        Judge(Frame([f"c{number}" for number in range(classes)]))(Masses.vacuous(1))
     cut(next(NodeIds(["a"]).pack()), np.ones(1, np.bool_))
     pair = Graph.from_edges(2, [0], [1])  # Only faint communities are tested against chance.
     CommunityStats.unlinked(BalancedGraph.of(pair), np.zeros(2, np.int32), 1)  # For a huge graph.
