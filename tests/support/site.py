@@ -196,12 +196,12 @@ class Site:
         for role in roles:
             self.run(self.log.trim(self.offsets(role)))
 
-    def records(self, role):
-        """The values that are committed to a topic by now, by partition."""
+    def records(self, role, column="values"):
+        """The values or keys that are committed to a topic by now, by partition."""
 
         async def values(at, start, end):
             batches = feed.read(self.log, at, start, end)
-            return [value async for fetched in batches for value in fetched.values]
+            return [value async for fetched in batches for value in getattr(fetched, column)]
 
         starts, ends = self.offsets(role, Bound.START), self.offsets(role, Bound.STABLE)
         return [self.run(values(at, starts[at], ends[at])) for at in sorted(starts)]

@@ -52,8 +52,9 @@ def test_a_public_post_is_decided_only_where_a_setting_admits_it():
 def test_other_kinds_of_record_are_passed_over_and_an_id_is_cut_from_its_text():
     stage = Stage(fields={"where": {"op": "create"}, "patterns": {"receiver": "^at://([^/]+)"}})
     creates = [message(op="create", receiver=to) for to in ("at://bo/post/1", "bo")]
-    decided = stage.decide(*creates, {"op": "delete"}, b"{")
-    assert [each["receiver"] for each in decided] == ["bo"]
+    decided = stage.decide(*(events := [*creates, {"op": "delete"}, b"{"]))
+    skipped = len(stage.reader.traced_messages(records(*events))[2].skipped)
+    assert ([each["receiver"] for each in decided], skipped) == (["bo"], 1)
     assert [letter.origin["line"] for letter in stage.dead] == [1, 3]
 
 

@@ -88,6 +88,9 @@ def test_partitions_that_are_decided_together_each_commit_what_is_theirs(site):
     ]
     assert found("decisions") == expected
     assert sorted(found("reviews")[0]) == sorted(names)
+    for role in ("decisions", "reviews"):
+        keys = [[key.decode() for key in part] for part in site.records(role, "keys")]
+        assert keys == found(role)
     letters = {each["original"]: each["origin"] for each in site.read("dead-letters")}
     for number in range(3):
         origin = letters[f"{{{number}"]
