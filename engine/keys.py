@@ -89,7 +89,8 @@ def _add_mixed(first: Ints, keys: Ints) -> None:
 
 
 @step
-def _home(key: int, capacity: int) -> int:
+def home_slot(key: int, capacity: int) -> int:
+    """Where the search for a key begins, in a hash table of so many slots."""
     scrambled = np.uint64(key) * _GOLDEN
     return int(np.int64(((scrambled >> np.uint64(32)) * np.uint64(capacity)) >> np.uint64(32)))
 
@@ -98,10 +99,10 @@ def _home(key: int, capacity: int) -> int:
 def _probe(cells: Ints, keys: Ints, placing: bool, out: Ints) -> int:
     added = 0
     for row in range(len(keys)):
-        coming = 2 * _home(keys[min(row + 16, len(keys) - 1)], len(cells))
+        coming = 2 * home_slot(keys[min(row + 16, len(keys) - 1)], len(cells))
         prefetch(cells, coming)
         prefetch(cells, coming + 4)  # The search often runs into the next cache line.
-        slot = _home(keys[row], len(cells))
+        slot = home_slot(keys[row], len(cells))
         while (cells[slot, 1] != _FREE) & (cells[slot, 0] != keys[row]):
             slot = slot + 1 if slot + 1 < len(cells) else 0
         free = cells[slot, 1] == _FREE

@@ -20,6 +20,7 @@ from engine.belief.frame import MAX_CLASSES, Frame
 from engine.belief.mass import NEGLIGIBLE
 from engine.belief.masses import Masses, Sparse
 from engine.compiled import kernel, step
+from engine.keys import home_slot
 
 UNIT = float(1 << 42)
 """The weight 1 in fixed point. Rounding moves a BetP by under 1e-7 in a million messages."""
@@ -28,8 +29,8 @@ SET = (1 << SET_BITS) - 1
 MAX_SOURCES = 2
 _LEAST_COMMONALITY = 1e-26
 """Keeps the weights of ``MAX_SOURCES`` masses within the 56 bits that an entry has for them."""
-_PATTERN_BITS, _LONGEST_PATTERN = 10, 7
-_ZERO, _ONE, _GOLDEN = np.array([0, 1, 0x9E3779B97F4A7C15], np.uint64)
+_PATTERN_SLOTS, _LONGEST_PATTERN = 1024, 7
+_ZERO, _ONE = np.uint64(0), np.uint64(1)
 
 
 class Weights(NamedTuple):
@@ -57,7 +58,7 @@ def weigh(frame: Frame, sources: Sequence[Masses]) -> Weights:
     intersections = sum(1 << np.minimum(source.counts, len(frame)) for source in sources)
     room = int(np.minimum(intersections, frame.whole).sum())
     out = Weights(np.zeros(len(sources[0]) + 1, np.int64), np.empty(room + 1, np.int64))
-    slots, size = 1 << _PATTERN_BITS, frame.whole + 1
+    slots, size = _PATTERN_SLOTS, frame.whole + 1
     closures = _Closures(
         np.zeros(slots, np.uint64), np.empty((slots, size), np.uint8), np.zeros(size, np.bool_)
     )
@@ -90,12 +91,12 @@ def _close(sets: Bytes, first: Any, end: Any, closure: Bytes, listed: Bools) -> 
 
 
 @step
-def _place_closure(sets: Bytes, first: Any, end: Any, closures: _Closures) -> Any:
+def _place_closure(sets: Bytes, first: Any, end: Any, closures: _Closures) -> int:
     """The row of ``members`` that lists these sets' closure."""
     pattern = _ONE
     for k in range(first, end):
         pattern = pattern << np.uint64(SET_BITS) | sets[k]
-    slot = pattern * _GOLDEN >> np.uint64(64 - _PATTERN_BITS)
+    slot = home_slot(int(pattern), _PATTERN_SLOTS)
     if closures.patterns[slot] != pattern or end - first > _LONGEST_PATTERN:
         _close(sets, first, end, closures.members[slot], closures.listed)
         closures.patterns[slot] = _ZERO if end - first > _LONGEST_PATTERN else pattern

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Bools, Floats, Ints
 from engine.compiled import kernel, prefetch, step
+from engine.keys import home_slot
 from engine.learning.layout import (
     BLOCK,
     CONTENT,
@@ -118,8 +119,7 @@ class Traffic:
 
 @step
 def _home(rows: Rows, key: int) -> int:
-    scrambled = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
-    return int(np.int64((scrambled * np.uint64(len(rows) - _REACH)) >> np.uint64(32)))
+    return home_slot(key, len(rows) - _REACH)
 
 
 @step

@@ -75,16 +75,19 @@ class Classifier:
         """Sort some rows into new messages, duplicates and those for other partitions."""
         seen = seen.part(rows)
         owners = seen.route % self._partitions
-        forwards: dict[int, Messages] = {}
-        if not forward or (new := owners == self._partition).all():
-            own = len(new := self.window.admit(seen))
+        ours = np.flatnonzero(owners == self._partition) if forward else np.arange(len(seen))
+        if len(ours) == len(seen):
+            new, forwards = self.window.admit(seen), {}
         else:
-            for owner in np.unique(owners[~new]).tolist():
-                forwards[owner] = messages.take(rows.start + np.flatnonzero(owners == owner))
-            own = len(ours := np.flatnonzero(new))
+            forwards = {
+                owner: messages.take(rows.start + np.flatnonzero(owners == owner))
+                for owner in np.unique(owners).tolist()
+                if owner != self._partition
+            }
+            new = np.zeros(len(seen), np.bool_)
             new[ours] = self.window.admit(seen.take(ours))
         decided = int(np.count_nonzero(new))
-        return Intake(new, decided, own - decided, forwards)
+        return Intake(new, decided, len(ours) - decided, forwards)
 
 
 def decide(

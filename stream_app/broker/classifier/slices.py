@@ -1,7 +1,6 @@
 """Input is decided in slices: a backlog one by one, and several partitions' trickles at once."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -66,4 +65,5 @@ def take(context: Context, slices: Sequence[Slice]) -> list[Ints]:
 
 def _counts(rows: Ints, ends: Ints) -> list[int]:
     """How many of these sorted rows lie in each slice."""
-    return [end - start for start, end in pairwise([0, *rows.searchsorted(ends).tolist()])]
+    counts: list[int] = np.diff(rows.searchsorted(ends), prepend=0).tolist()
+    return counts
